@@ -11,6 +11,7 @@ from compat.errors import ErrorCode, TrinoError
 from compat.syntax import statements
 from compat.syntax.parser import parse
 from engine.catalogs.registry import Catalogs
+from engine.policy.source import Policy
 from engine.request import Batches, QueryDirectory, Request, Result
 from engine.settings import CatalogSettings, SparkSettings
 from engine.spark.service import Spark
@@ -30,8 +31,14 @@ class Engine:
     """Safe to use from any thread. Every method blocks."""
 
     def __init__(
-        self, data_dir: Path, spark: SparkSettings, catalogs: Mapping[str, CatalogSettings], queries: QueryDirectory
+        self,
+        data_dir: Path,
+        spark: SparkSettings,
+        catalogs: Mapping[str, CatalogSettings],
+        queries: QueryDirectory,
+        policy: Policy | None = None,
     ) -> None:
+        self._policy = policy
         self._catalogs = Catalogs(catalogs, data_dir)
         self._spark = Spark(spark, data_dir / "spark", self._catalogs.relay_uri, object_storage=bool(catalogs))
         self._queries = queries
@@ -49,6 +56,8 @@ class Engine:
     def close(self) -> None:
         self._spark.close()
         self._catalogs.close()
+        if self._policy:
+            self._policy.source.close()
 
     def execute(self, request: Request) -> Result:
         """Raises only TrinoError, as do the result's batches. A statement that needs Spark waits for it to start."""

@@ -42,6 +42,7 @@ class Identity:
     tokens: Tokens | None = field(default=None, repr=False, compare=False)
     is_authenticated: bool = True  # False when no authentication is configured and the name is only a claim.
     may_impersonate: Callable[[str], bool] | None = field(default=None, repr=False, compare=False)
+    claims: Mapping[str, object] = field(default_factory=dict, repr=False, compare=False)  # Of the user's token.
 
     @property
     def key(self) -> tuple[str, str]:
@@ -102,6 +103,13 @@ class Progress:
     peak_memory_bytes: int = 0
 
 
+@dataclass(slots=True)
+class Footprint:
+    """What a statement has touched, whether or not it succeeds."""
+
+    policies: set[str] = field(default_factory=set)  # The names of the row filters and masks that applied.
+
+
 class Control:
     """The line between a running statement and whoever watches or stops it. Safe to use from any thread."""
 
@@ -111,6 +119,7 @@ class Control:
         self._stoppers: list[Callable[[], None]] = []
         # Replaced by whatever runs the statement. It may call the JVM, so keep it off the event loop.
         self.progress: Callable[[], Progress] = Progress
+        self.footprint = Footprint()
         self._outside_since: float | None = None
 
     @contextmanager

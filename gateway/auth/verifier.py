@@ -72,7 +72,7 @@ class Verifier:
             for role in (claimed if isinstance(claimed, list) else [claimed])
             if isinstance(role, str) and self._may_give(issuer, role)
         )
-        return Identity(issuer.settings.issuer, claims["sub"], issuer.prefix + name, roles)
+        return Identity(issuer.settings.issuer, claims["sub"], issuer.prefix + name, roles, claims=claims)
 
     def _may_give(self, issuer: _Issuer, name: str) -> bool:
         return bool(issuer.prefix) or not (name in self._account_names or name.startswith(self._prefixes))

@@ -1,0 +1,1 @@
+"""What each user may do, and which rows and values they see."""

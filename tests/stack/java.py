@@ -20,10 +20,10 @@ CACHE = user_cache_path("floegate-stack", ensure_exists=True)
 QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx384m"]
 
 
-def cached(name, make):
+def cached(name, make, cache=CACHE):
     """A folder of the cache. `make` fills it the first time, and a folder that it did not finish is never used."""
-    folder = CACHE / name
-    with FileLock(CACHE / f"{name}.lock"):
+    folder = cache / name
+    with FileLock(cache / f"{name}.lock"):
         if not (folder / ".complete").exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
@@ -44,7 +44,7 @@ def jdk(*versions):
     return conda_prefix(f"openjdk={versions[-1]}") / "bin" / "java"
 
 
-def conda_prefix(package):
+def conda_prefix(package, cache=CACHE):
     """Where a package of conda-forge is installed."""
 
     def install(folder):
@@ -52,7 +52,7 @@ def conda_prefix(package):
             raise RuntimeError(f"Install micromamba: it fetches {package} from conda-forge.")
         _run("micromamba", "create", "-y", "-p", folder / "prefix", "-c", "conda-forge", package)
 
-    return cached(f"conda-{package.replace('=', '-')}", install) / "prefix"
+    return cached(f"conda-{package.replace('=', '-')}", install, cache) / "prefix"
 
 
 def artifact(coordinates):
@@ -107,13 +107,14 @@ def service_environment(variables):
 
 
 @contextmanager
-def running(command, log_file, environment=None, patience_seconds=0):
+def running(command, log_file, environment=None, patience_seconds=0, user=None):
     """Runs a service. Yields a function that searches its output, and fails if the service has ended."""
     with log_file.open("w") as log:
         process = subprocess.Popen(
             command,
             env=service_environment(environment or {}),
             cwd=log_file.parent,
+            user=user,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

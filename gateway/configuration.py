@@ -9,6 +9,7 @@ from platformdirs import user_data_path
 from pydantic import Field, IPvAnyNetwork, PositiveFloat, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from engine.files.settings import FileSettings
 from engine.settings import CatalogSettings, Section, SetupError, SparkSettings
 from gateway.addresses import is_loopback
 from gateway.auth.settings import AuthSettings
@@ -79,6 +80,7 @@ class Settings(BaseSettings):
     rates: RateSettings = RateSettings()
     queries: QuerySettings = QuerySettings()
     spark: SparkSettings = SparkSettings()
+    files: FileSettings = FileSettings()
     catalogs: dict[str, CatalogSettings] = {}
 
     @classmethod

@@ -1,0 +1,1 @@
+"""Files outside any catalog: read as tables, and written by COPY."""

@@ -12,6 +12,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from compat.errors import TrinoError
+from compat.syntax.redaction import redact
 from engine.request import Control, Progress, QuerySummary, Request, Result, ResultColumn, StateChanges
 from gateway.queries.time_limits import TimeLimit
 
@@ -62,6 +63,7 @@ class Query:
     def __init__(self, request: Request, encoder: Encoder, time_limits: Sequence[TimeLimit]) -> None:
         self.id = request.query_id
         self.request = request
+        self.shown_sql = redact(request.sql)
         self.encoder = encoder
         self.state = State.QUEUED
         self.error: TrinoError | None = None
@@ -130,7 +132,7 @@ class Query:
         request = self.request
         self.request = Request(
             self.id,
-            request.sql,
+            self.shown_sql,
             replace(request.identity, tokens=None, may_impersonate=None),
             replace(request.state, prepared={}, properties={}, roles={}),
         )
@@ -217,7 +219,7 @@ class Query:
                 state=self.state.value,
                 user=self.request.identity.name,
                 source=self.request.state.source,
-                sql=self.request.sql,
+                sql=self.shown_sql,
                 created=self._created_at,
                 started=on_the_clock(self.started) if self.started else None,
                 last_heartbeat=on_the_clock(self.last_heard),

@@ -10,6 +10,7 @@ from compat.limits import MAX_CHAIN, MAX_NESTING
 from compat.syntax import lexer
 from compat.syntax.lexer import Token
 from compat.syntax.nodes import Identifier, QualifiedName
+from compat.syntax.redaction import HIDDEN, redact, secrets_start
 
 Item = TypeVar("Item")
 Word = TypeVar("Word", bound=str)
@@ -200,8 +201,13 @@ class Cursor:
         expected = ", ".join(
             sorted(kind if kind.startswith("<") and kind[1:2].isalpha() else f"'{kind}'" for kind in kinds)
         )
-        reason = f"mismatched input '{self.token.text}'. Expecting: {expected}"
+        reason = f"mismatched input '{self._shown_token()}'. Expecting: {expected}"
         return TrinoError(ErrorCode.SYNTAX_ERROR, reason, self.position)
+
+    def _shown_token(self) -> str:
+        start = secrets_start(self._sql)
+        may_be_secret = start is not None and self.token.offset >= start and self.kind not in ("(", ")", ",", lexer.END)
+        return HIDDEN if may_be_secret else redact(self.token.text)
 
     def reject(self, reason: str, position: Position | None, code: ErrorCode = ErrorCode.SYNTAX_ERROR) -> None:
         """Notes a fault that Trino reports only if all of the text fits the grammar."""

@@ -162,6 +162,17 @@ class Filter(Unary):
 
 
 @dataclass(frozen=True, eq=False)
+class Barrier(Unary):
+    """Gives the rows of `source`, which hides some from the user. Nothing above may be evaluated beneath it.
+
+    Only `compat.rewrites.barriers` takes conditions through.
+    """
+
+    def rebuild(self, on_source: OnPlan, on_expression: OnExpression) -> Plan:
+        return Barrier(on_source(self.source))
+
+
+@dataclass(frozen=True, eq=False)
 class Project(Unary):
     columns: Mapping[Symbol, Expression]
 

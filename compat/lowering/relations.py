@@ -22,6 +22,8 @@ _MAX_COUNT = 2**31 - 1  # Spark counts LIMIT and OFFSET in 32 bits.
 _MAX_INLINE_CELLS = 200
 _JOINS = {"inner": " JOIN ", "left": " LEFT JOIN ", "right": " RIGHT JOIN ", "full": " FULL JOIN "}
 _NOTHING = Sql(("0 AS unused",))
+# Always true. Spark takes it for random, and so merges no condition with it and moves none past it.
+_IMPASSABLE = Sql(("spark_partition_id() >= 0",))
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +99,8 @@ class QueryWriter:
                 return self._join(plan)
             case p.Sort():
                 return self._sort(plan)
+            case p.Barrier():
+                return replace(self._select(plan.source).nested(), where=(_IMPASSABLE,)).nested()
             case p.Unary():
                 return self._unary(plan, self._select(plan.source).unprojected())
         raise TypeError(plan)

@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from compat.context import Column, TableName
-from engine.request import Identity
+from engine.request import Request
+
+if TYPE_CHECKING:
+    from engine.catalogs.access import TableAccess
 
 
 class Operation(StrEnum):
@@ -77,7 +80,7 @@ class Resource:
     schema: str | None = None
     table: str | None = None
     columns: tuple[str, ...] | None = None  # Those selected or updated. `count(*)` selects none.
-    function: str | None = None  # A function or procedure of the schema, or a procedure of the table.
+    function: str | None = None  # A function or procedure of the schema, or, in upper case, one of the table.
     session_property: str | None = None
     properties: Mapping[str, object] | None = field(default=None, hash=False)  # Of a WITH clause.
 
@@ -108,6 +111,11 @@ class Rule:
 
 class Rules(Protocol):
     """The policy for one statement of one user. Each method may block, and raises TrinoError if it cannot tell."""
+
+    @property
+    def roles(self) -> frozenset[str]:
+        """Those that the user holds in this statement, which `current_groups()` gives."""
+        ...
 
     def allows(self, operation: Operation, resource: Resource, target: Resource | None = None) -> bool:
         """`target` is the new name, when something is renamed."""
@@ -142,9 +150,9 @@ class PolicySource(Protocol):
     # Whether `follow` carries filters and masks over to a new name. If not, a user whom they bind may not rename.
     follows_renames: bool
 
-    def rules(self, identity: Identity, query_id: str) -> Rules: ...
+    def rules(self, request: Request, tables: "TableAccess") -> Rules: ...
 
-    def follow(self, identity: Identity, move: Move) -> None:
+    def follow(self, request: Request, tables: "TableAccess", move: Move) -> None:
         """Called once the catalog has made the change."""
         ...
 

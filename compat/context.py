@@ -73,6 +73,7 @@ class Table:
     source: tuple[str, ...] | RowSource
     row_count: int | None = None
     size_in_bytes: int | None = None
+    version: str | None = None  # Changes whenever the rows may. Without one, no result is cached.
 
 
 @dataclass(frozen=True, slots=True, eq=False)

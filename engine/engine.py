@@ -10,6 +10,7 @@ from compat.context import Environment
 from compat.errors import ErrorCode, TrinoError
 from compat.syntax import statements
 from compat.syntax.parser import parse
+from engine.cache.results import ResultCache
 from engine.catalogs.registry import Catalogs
 from engine.policy.source import Policy
 from engine.request import Batches, QueryDirectory, Request, Result
@@ -37,11 +38,13 @@ class Engine:
         catalogs: Mapping[str, CatalogSettings],
         queries: QueryDirectory,
         policy: Policy | None = None,
+        result_cache_bytes: int = 0,
     ) -> None:
         self._policy = policy
         self._catalogs = Catalogs(catalogs, data_dir)
         self._spark = Spark(spark, data_dir / "spark", self._catalogs.relay_uri, object_storage=bool(catalogs))
         self._queries = queries
+        self._results = ResultCache(result_cache_bytes)
         self._transactions = Transactions()
 
     def start(self) -> str:
@@ -109,6 +112,7 @@ class Engine:
             self._transactions,
             transaction,
             dispatch,
+            results=self._results,
         )
 
     def _guarded_batches(self, request: Request, batches: Batches) -> Batches:

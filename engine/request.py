@@ -101,6 +101,7 @@ class Progress:
     bytes_written: int = 0
     bytes_spilled: int = 0
     peak_memory_bytes: int = 0
+    is_cache_hit: bool = False
 
 
 @dataclass(slots=True)
@@ -155,6 +156,10 @@ class Control:
             stoppers = list(self._stoppers)
         for stop in stoppers:
             stop()
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self._reason is not None
 
     def raise_if_cancelled(self) -> None:
         if self._reason is not None:

@@ -27,6 +27,10 @@ class SparkSettings(Section):
         return self.master.startswith("local")
 
 
+class ResultCacheSettings(Section):
+    memory: ByteSize = Field(ByteSize(256 * 2**20), description="For the results of all users. 0 turns the cache off.")
+
+
 class SharedSettings(Section):
     """For a catalog that knows no users: whoever can log in has the same rights in it."""
 

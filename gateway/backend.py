@@ -31,7 +31,13 @@ class Backend:
             from engine.engine import Engine
 
             settings = self._settings
-            engine = Engine(settings.server.data_dir.expanduser().resolve(), settings.spark, settings.catalogs, queries)
+            engine = Engine(
+                settings.server.data_dir.expanduser().resolve(),
+                settings.spark,
+                settings.catalogs,
+                queries,
+                result_cache_bytes=settings.result_cache.memory,
+            )
             self._engine.set_result(engine)
         description = engine.start()
         self._started = engine

@@ -10,7 +10,7 @@ from pydantic import Field, IPvAnyNetwork, PositiveFloat, SecretStr, ValidationE
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from engine.files.settings import FileSettings
-from engine.settings import CatalogSettings, Section, SetupError, SparkSettings
+from engine.settings import CatalogSettings, ResultCacheSettings, Section, SetupError, SparkSettings
 from gateway.addresses import is_loopback
 from gateway.auth.settings import AuthSettings
 
@@ -79,6 +79,7 @@ class Settings(BaseSettings):
     auth: AuthSettings = AuthSettings()
     rates: RateSettings = RateSettings()
     queries: QuerySettings = QuerySettings()
+    result_cache: ResultCacheSettings = ResultCacheSettings()
     spark: SparkSettings = SparkSettings()
     files: FileSettings = FileSettings()
     catalogs: dict[str, CatalogSettings] = {}

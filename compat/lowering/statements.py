@@ -25,6 +25,7 @@ class SparkQuery:
     settings: Mapping[str, str] = field(default_factory=dict)
     # Gives slower SQL for the same statement, in which no condition fails on a row that another removes.
     cautious_sql: Callable[[], str] | None = None
+    reads_clock: bool = False
 
 
 def compile_statement(root: Plan, environment: Environment, write: Callable[[QueryWriter], Sql]) -> SparkQuery:
@@ -37,7 +38,9 @@ def compile_statement(root: Plan, environment: Environment, write: Callable[[Que
     finally:
         COMPILATION.reset(token)
     functions = frozenset(compilation.python_functions)
-    return SparkQuery(text, max_rows(root), input_bytes(root), functions, compilation.settings)
+    return SparkQuery(
+        text, max_rows(root), input_bytes(root), functions, compilation.settings, reads_clock=compilation.reads_clock
+    )
 
 
 def _compile_rows(root: Plan, environment: Environment, around: Callable[[QueryWriter, Sql], Sql]) -> SparkQuery:

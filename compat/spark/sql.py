@@ -42,6 +42,7 @@ class Compilation:
     settings: dict[str, str] = field(default_factory=dict)  # What Spark needs to give exact answers.
     # Whether the expression at hand is not always evaluated, or its errors are caught.
     is_guarded: bool = False
+    reads_clock: bool = False
     numbers: Iterator[int] = field(default_factory=count)
 
 
@@ -50,6 +51,12 @@ COMPILATION: ContextVar[Compilation] = ContextVar("compilation")
 
 def environment() -> Environment:
     return COMPILATION.get().environment
+
+
+def timed_environment() -> Environment:
+    """For a rule whose value depends on when the query starts."""
+    COMPILATION.get().reads_clock = True
+    return environment()
 
 
 class Sql:

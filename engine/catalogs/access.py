@@ -105,7 +105,8 @@ class TableAccess:
         chosen = choose_version(table, version)
         columns = table.columns if version is None else columns_of(chosen.schema)
         columns = (*columns, *hidden_columns(chosen))
-        return Table(table.name, columns, self._serve(chosen), chosen.total("records"), chosen.total("files-size"))
+        sizes = chosen.total("records"), chosen.total("files-size")
+        return Table(table.name, columns, self._serve(chosen), *sizes, version=chosen.label)
 
     @property
     def spark_settings(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import ClassVar
 
 from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC, PartitionSpec
 from pyiceberg.schema import Schema
@@ -51,6 +52,7 @@ class StoredTable:
     keys: StorageKeys = field(default_factory=lambda: StorageKeys({}), repr=False)  # This user's.
     staged: Change | None = None  # What is in `metadata` but not yet in the catalog.
     has_new_folder: bool = False  # Whether its folder was named for this staged table, and so holds nothing else.
+    is_constant: ClassVar[bool] = False  # Whether its rows are the same for ever.
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:

@@ -93,6 +93,7 @@ class TpchTable(StoredTable):
     """Has no snapshot until it is generated."""
 
     generate: Callable[[Control], StoredTable]
+    is_constant = True
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:

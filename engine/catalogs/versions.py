@@ -9,6 +9,7 @@ from pyiceberg.table.snapshots import Snapshot
 
 from compat.context import Version
 from compat.errors import ErrorCode, TrinoError
+from engine.catalogs.keys import ACCESS_KEY
 from engine.catalogs.stored import StoredTable
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -24,6 +25,18 @@ class TableVersion:
     @property
     def snapshots(self) -> list[Snapshot]:
         return [*self.earlier, self.snapshot] if self.snapshot else []
+
+    @property
+    def label(self) -> str | None:
+        """Names these rows, unless loading the table did not prove that the user may read them."""
+        table = self.table
+        # A catalog that signs decides at each request for a file.
+        if table.keys.is_signed:
+            return None
+        snapshots = [] if table.is_constant else [snapshot.snapshot_id for snapshot in self.snapshots]
+        # One that withdraws the right to read may go on giving the metadata, without keys.
+        has_keys = ACCESS_KEY in table.keys.first
+        return f"{table.metadata.table_uuid} {table.metadata_location} {self.schema.schema_id} {snapshots} {has_keys}"
 
     def total(self, what: str) -> int | None:
         """One of the snapshot's totals, such as `records`, which counts deleted rows too."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from compat.analysis import Analyzer
 from compat.context import Environment, TableName
@@ -11,6 +11,7 @@ from compat.lowering import SparkQuery
 from compat.syntax.nodes import Expression, Node, QualifiedName
 from compat.syntax.statements import Property, Statement
 from compat.syntax.text import format_expression
+from engine.cache.results import ResultCache
 from engine.catalogs import failures
 from engine.catalogs.access import TableAccess
 from engine.catalogs.base import Catalog
@@ -32,6 +33,7 @@ class Execution:
     resolver: StatementResolver
     spark: Spark
     queries: QueryDirectory
+    results: ResultCache = field(kw_only=True)
     transactions: Transactions
     transaction: Transaction | None
     dispatch: Callable[["Execution", Statement], Result]

@@ -12,6 +12,7 @@ from engine.system.listing import SYSTEM
 
 TIME_ZONE = "time_zone_id"
 _RECURSION_DEPTH = "max_recursion_depth"
+_RESULT_CACHE = "result_cache_enabled"
 
 
 def _duration(value: str) -> str:
@@ -57,7 +58,7 @@ _SYSTEM_PROPERTIES = {
         VARCHAR, "How long a query may take once it has left the queue", "100.00d", _duration
     ),
     "query_max_run_time": PropertyDefinition(VARCHAR, "How long a query may take in all", "100.00d", _duration),
-    "result_cache_enabled": PropertyDefinition(BOOLEAN, "Whether a result may come from a cache", True),
+    _RESULT_CACHE: PropertyDefinition(BOOLEAN, "Whether a result may come from a cache", True),
     TIME_ZONE: PropertyDefinition(VARCHAR, "The time zone, as SET TIME ZONE sets it", check=_zone),
     # None of the rest can change a result.
     "distinct_aggregations_strategy": _choice("SINGLE_STEP MARK_DISTINCT PRE_AGGREGATE SPLIT_TO_SUBQUERIES AUTOMATIC"),
@@ -175,6 +176,10 @@ def check_properties(properties: Mapping[str, str], catalogs: Sequence[str]) -> 
 
 def recursion_depth(properties: Mapping[str, str]) -> int:
     return int(properties.get(_RECURSION_DEPTH, str(_SYSTEM_PROPERTIES[_RECURSION_DEPTH].default)))
+
+
+def allows_result_cache(properties: Mapping[str, str]) -> bool:
+    return properties.get(_RESULT_CACHE, "true").lower() == "true"
 
 
 def retention(properties: Mapping[str, str], catalog: str, name: str) -> timedelta:

@@ -72,6 +72,7 @@ def _statistics(query: Query, state: State) -> Document:
         "physicalWrittenBytes": progress.bytes_written,
         "peakMemoryBytes": progress.peak_memory_bytes,
         "spilledBytes": progress.bytes_spilled,
+        "resultCacheHit": progress.is_cache_hit,
     }
     if total:
         statistics["progressPercentage"] = min(100.0, 100 * completed / total)

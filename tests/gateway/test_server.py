@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.gateway.fakes import query_id
-from tests.stack.floegate import running_server, wait_until
+from tests.stack.floegate import UNCACHED, running_server, wait_until
 from tests.stack.issuer import Issuer
 
 ENDLESS = "SELECT a.comment, b.tax, c.tax FROM tpch.tiny.lineitem a, tpch.tiny.lineitem b, tpch.tiny.lineitem c"
@@ -41,7 +41,7 @@ def test_the_first_query_that_the_server_suggests_works(server):
 
 
 def test_statistics_count_the_rows_read(server):
-    statistics = server.query("SELECT max(comment) FROM tpch.tiny.orders").pages[-1]["stats"]
+    statistics = server.query("SELECT max(comment) FROM tpch.tiny.orders", **UNCACHED).pages[-1]["stats"]
     assert statistics["completedSplits"] == statistics["totalSplits"] > 0
     assert statistics["processedRows"] > 0
 
@@ -53,7 +53,7 @@ def test_cancelling_frees_every_core(server):
         uri = at_work(server, ENDLESS)
         assert server.http.delete(uri).status_code == 204
         assert server.follow(uri).error["errorName"] == "USER_CANCELED"
-    assert server.rows("SELECT max(name) FROM tpch.tiny.region") == [["MIDDLE EAST"]]
+    assert server.rows("SELECT max(name) FROM tpch.tiny.region", **UNCACHED) == [["MIDDLE EAST"]]
     assert java_of(server) == java
 
 

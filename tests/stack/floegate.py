@@ -16,6 +16,8 @@ import psutil
 COMMAND = [str(Path(sys.executable).with_name("floegate")), "serve"]
 # The first start also downloads Spark's extra jars.
 START_SECONDS = 600
+# Options for a query that Spark must run, though it may have run before.
+UNCACHED = {"session": "result_cache_enabled=false"}
 
 
 @dataclass
@@ -30,6 +32,10 @@ class Answer:
     rows: list
     update_type: str | None
     update_count: int | None
+
+    @property
+    def is_cache_hit(self):
+        return self.pages[-1]["stats"]["resultCacheHit"]
 
 
 class Client:

@@ -9,7 +9,7 @@ from compat.functions.temporal.gregorian import DAY, PICOS_PER_MICRO, SECOND, mi
 from compat.functions.temporal.held import TIMESTAMP, ZONED_TIMESTAMP
 from compat.functions.temporal.literals import clock_reading
 from compat.functions.temporal.moments import MICRO_PRECISION, long
-from compat.spark.sql import Sql, Value, environment, sql
+from compat.spark.sql import Sql, Value, sql, timed_environment
 from compat.types import Type
 
 _TIMES = "time, time with time zone"
@@ -76,7 +76,7 @@ def _today_at(picos: Sql, value: Value, precision: int) -> Value:
     picos = moments.round_to(picos, 10 ** (t.MAX_TIME_PRECISION - precision))
     if min(precision, held.precision_of(value.type)) > MICRO_PRECISION:
         picos = sql("IF({0} % {1} != 0, {2}, {0})", picos, PICOS_PER_MICRO, zoning.refuse_finer_digits())
-    midnight = moments.moment_at(clock_reading(t.DATE, environment()) * DAY)
+    midnight = moments.moment_at(clock_reading(t.DATE, timed_environment()) * DAY)
     return moments.add_micros(midnight, sql("{0} div {1}", picos, PICOS_PER_MICRO))
 
 
@@ -91,7 +91,7 @@ def _time_to_zoned_timestamp(target: t.ZonedTimestamp, value: Value) -> Sql:
     if isinstance(value.type, t.ZonedTime):
         moment = _today_at(held.rounded_time(held.utc_time_of_day(value), target.precision), value, target.precision)
         return held.zoned_timestamp(target, moment, zoning.offset_zone(held.offset_minutes(value)))
-    zone, now = held.session_zone(), moments.moment_at(micros_of(environment().start))
+    zone, now = held.session_zone(), moments.moment_at(micros_of(timed_environment().start))
     return held.zoned_timestamp(
         target, moments.keeping_offset(_today_at(value, value, target.precision), zone, now), zone
     )

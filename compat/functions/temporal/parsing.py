@@ -12,6 +12,7 @@ from compat.functions.temporal import gregorian, held, moments
 from compat.functions.temporal.formats import (
     Fraction,
     Number,
+    ShortYear,
     Token,
     invalid,
     joda_tokens,
@@ -23,7 +24,7 @@ from compat.functions.temporal.gregorian import DAY
 from compat.functions.temporal.literals import FINER_THAN_MICROS
 from compat.functions.temporal.reading import number_pattern, read_format, read_iso
 from compat.spark.literals import fail_as, string
-from compat.spark.sql import Sql, Value, let, sql
+from compat.spark.sql import COMPILATION, Sql, Value, let, sql
 from compat.types import Type
 
 _INSTANT = t.Row((t.Field("micros", t.BIGINT), t.Field("zone", t.VARCHAR)))
@@ -119,8 +120,10 @@ def _parse_joda(text: str, pattern: str, zone: str) -> tuple[int, str]:
     returns=lambda *_: t.ZonedTimestamp(3),
 )
 def _parse_datetime(result: Type, text: Value, pattern: Value) -> Sql:
-    zone = held.session_zone()
-    rewriting = _rewriting(_constant_tokens(pattern.node, is_joda=True))
+    zone, tokens = held.session_zone(), _constant_tokens(pattern.node, is_joda=True)
+    # The century of a two-digit year goes by the present one.
+    COMPILATION.get().reads_clock |= not tokens or any(isinstance(token, ShortYear) for token in tokens)
+    rewriting = _rewriting(tokens)
     if text.constant is not None or rewriting is None:
         return _zoned(result, _parse_joda(text, pattern, zone))
 

@@ -20,7 +20,7 @@ from compat.functions.temporal.held import (
 from compat.functions.temporal.literals import FINER_THAN_MICROS, clock_reading
 from compat.functions.temporal.moments import long
 from compat.spark.literals import fail, fail_as, string, value_of
-from compat.spark.sql import COMPILATION, Sql, Value, environment, let, sql
+from compat.spark.sql import COMPILATION, Sql, Value, let, sql, timed_environment
 from compat.types import Type
 
 _BAD_ARGUMENT = ErrorCode.INVALID_FUNCTION_ARGUMENT
@@ -128,7 +128,7 @@ def _at_timezone(result: Type, value: Value, zone: Value) -> Sql:
 
 def present_offset(zone: Value) -> Sql:
     """In minutes, at the start of the query."""
-    return held.whole_minutes(moments.offset(moments.moment_at(gregorian.micros_of(environment().start)), zone))
+    return held.whole_minutes(moments.offset(moments.moment_at(gregorian.micros_of(timed_environment().start)), zone))
 
 
 @rule(
@@ -179,7 +179,7 @@ def _current_timezone(result: Type) -> Sql:
 @rule("now", f"-> {_INSTANT}", "The start of the query", can_fail=False, volatility=ir.Volatility.CLOCK)
 @rule("current_date", "-> date", "The date at the start of the query", can_fail=False, volatility=ir.Volatility.CLOCK)
 def _now(result: Type) -> Sql:
-    return value_of(clock_reading(result, environment()), result)
+    return value_of(clock_reading(result, timed_environment()), result)
 
 
 def _unix_instant(seconds: Value) -> Value:

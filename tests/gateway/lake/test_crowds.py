@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from tests.stack import java
+from tests.stack.floegate import UNCACHED
 from tests.stack.lake import login
 
 pytestmark = pytest.mark.services
@@ -100,5 +101,5 @@ def test_a_new_user_evicts_a_session_without_disturbing_a_scan(lake, schema):
     while "data" not in page:
         page = gateway.http.get(page["nextUri"]).json()
     for user in enrol(lake, "passer", 20):
-        assert gateway.rows("SELECT max(name) FROM tpch.tiny.region", **login(user)) == [["MIDDLE EAST"]]
+        assert gateway.rows("SELECT max(name) FROM tpch.tiny.region", **login(user), **UNCACHED) == [["MIDDLE EAST"]]
     assert len(page["data"]) + len(gateway.follow(page["nextUri"]).rows) == 60_175

@@ -69,8 +69,9 @@ def test_a_revoked_grant_stops_the_next_query(lake, schema):
     gateway, table = lake.gateway, f"lake.{schema}.t"
     gateway.query(f"CREATE TABLE {table} AS SELECT 1 n", **ALICE)
     gateway.query(f"CREATE TABLE {table}_cold (n integer)", **ALICE)
-    for _ in range(3):
-        assert gateway.rows(f"SELECT n FROM {table}", **BOB) == [[1]]
+    # Each load vends new keys, which the result cache must see through.
+    answers = [gateway.query(f"SELECT n FROM {table}", **BOB) for _ in range(3)]
+    assert [(answer.rows, answer.is_cache_hit) for answer in answers] == [([[1]], False), ([[1]], True), ([[1]], True)]
     lake.management.revoke("bob", schema, READ)
     for sql in (f"SELECT n FROM {table}", f"SELECT count(*) FROM {table}", f"SELECT n FROM {table}_cold"):
         assert gateway.error(sql, **BOB)["errorName"] == "PERMISSION_DENIED"

@@ -87,6 +87,7 @@ def test_every_way_of_giving_access_serves_reads_and_writes(lake, schema, front,
     gateway.query(f"INSERT INTO {table} VALUES 1, 2, 3", **ALICE)
     gateway.query(f"UPDATE {table} SET n = 30 WHERE n = 3", **ALICE)
     assert gateway.rows(f"SELECT sum(n) FROM {table}", **BOB) == [[33]]
+    assert gateway.query(f"SELECT sum(n) FROM {table}", **BOB).is_cache_hit == (delivery != "signing")
     assert gateway.rows(f'SELECT sum(record_count) FROM lake.{schema}."t$files"', **BOB) == [[5]]
     assert reads_natively(lake, table) == is_native
     assert gateway.error(f"INSERT INTO {table} VALUES 4", **BOB)["errorName"] == "PERMISSION_DENIED"
@@ -98,6 +99,7 @@ def test_every_way_of_giving_access_serves_reads_and_writes(lake, schema, front,
 def test_without_vended_keys_nothing_else_is_tried(lake, schema, front):
     table = f"lake.{schema}.t"
     lake.gateway.query(f"CREATE TABLE {table} AS SELECT 1 n", **ALICE)
+    lake.gateway.query(f"SELECT n FROM {table}", **ALICE)
     front.delivery, start = "nowhere", len(lake.minio.settled_trace())
     for sql in (f"SELECT n FROM {table}", f"INSERT INTO {table} VALUES 2", f'SELECT * FROM lake.{schema}."t$files"'):
         assert lake.gateway.error(sql, **ALICE)["errorName"] in ("PERMISSION_DENIED", "ICEBERG_FILESYSTEM_ERROR")

@@ -3,14 +3,15 @@
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Protocol
 
 from compat.errors import TrinoError
 from compat.types import Type
+from engine.footprint import Footprint, Step, StepKind
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -43,11 +44,16 @@ class Identity:
     is_authenticated: bool = True  # False when no authentication is configured and the name is only a claim.
     may_impersonate: Callable[[str], bool] | None = field(default=None, repr=False, compare=False)
     claims: Mapping[str, object] = field(default_factory=dict, repr=False, compare=False)  # Of the user's token.
+    address: str | None = field(default=None, compare=False)  # Where the request came from.
+    actor: str | None = field(default=None, compare=False)  # The name of whoever impersonates this user.
 
     @property
     def key(self) -> tuple[str, str]:
         """What sessions, caches and query ownership go by."""
         return self.issuer, self.subject
+
+    def without_credentials(self) -> "Identity":
+        return replace(self, tokens=None, may_impersonate=None, claims={})
 
     def is_among(self, names_and_roles: Set[str]) -> bool:
         return self.name in names_and_roles or not self.roles.isdisjoint(names_and_roles)
@@ -102,13 +108,7 @@ class Progress:
     bytes_spilled: int = 0
     peak_memory_bytes: int = 0
     is_cache_hit: bool = False
-
-
-@dataclass(slots=True)
-class Footprint:
-    """What a statement has touched, whether or not it succeeds."""
-
-    policies: set[str] = field(default_factory=set)  # The names of the row filters and masks that applied.
+    jobs: Sequence[Step] = ()
 
 
 class Control:
@@ -125,7 +125,7 @@ class Control:
 
     @contextmanager
     def on_this_thread(self) -> Iterator[None]:
-        """Lets `waiting_outside` find the statement that the thread works for."""
+        """Lets `waiting_outside` and `step` find the statement that the thread works for."""
         previous = _thread_control.set(self)
         try:
             yield
@@ -142,6 +142,12 @@ class Control:
             yield
         finally:
             control._outside_since = None
+
+    @staticmethod
+    def step(kind: StepKind, detail: str) -> AbstractContextManager[None]:
+        """Times a step of the statement that the thread works for, if there is one."""
+        control = _thread_control.get(None)
+        return control.footprint.step(kind, detail) if control else nullcontext()
 
     def has_waited_outside_since(self, moment: float) -> bool:
         since = self._outside_since

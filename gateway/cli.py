@@ -12,6 +12,7 @@ from gateway.check.command import check
 from gateway.configuration import load_settings
 from gateway.logs import configure_logs
 from gateway.server import run_server
+from gateway.watching.audit.command import audit
 
 # Typer's own tracebacks can show local variables, and so secrets.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -47,3 +48,4 @@ def api_key(name: Annotated[str, typer.Argument(help="The account that the key l
 
 
 app.command()(check)
+app.add_typer(audit, name="audit")

@@ -13,6 +13,7 @@ from engine.files.settings import FileSettings
 from engine.settings import CatalogSettings, ResultCacheSettings, Section, SetupError, SparkSettings
 from gateway.addresses import is_loopback
 from gateway.auth.settings import AuthSettings
+from gateway.watching.settings import AuditSettings
 
 _PREFIX = "FLOEGATE_"
 _DELIMITER = "__"
@@ -80,6 +81,7 @@ class Settings(BaseSettings):
     rates: RateSettings = RateSettings()
     queries: QuerySettings = QuerySettings()
     result_cache: ResultCacheSettings = ResultCacheSettings()
+    audit: AuditSettings = AuditSettings()
     spark: SparkSettings = SparkSettings()
     files: FileSettings = FileSettings()
     catalogs: dict[str, CatalogSettings] = {}

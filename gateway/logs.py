@@ -21,6 +21,7 @@ def _redact(logger: WrappedLogger, level: str, event: EventDict) -> EventDict:
 def configure_logs() -> None:
     """Lines for people on a terminal, and JSON elsewhere."""
     processors: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
         # As plain text: a richer traceback would show local variables.

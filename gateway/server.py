@@ -18,6 +18,7 @@ from gateway.http.app import create_app
 from gateway.http.connection import http_configuration
 from gateway.http.tls import tls_context
 from gateway.queries.service import QueryService
+from gateway.watching.recorders import recording
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -30,6 +31,7 @@ def run_server(settings: Settings) -> None:
         _listen(settings.server.host, settings.server.port) as listener,
         closing(Backend(settings)) as backend,
         closing(QueryService(backend.execute, settings.queries, settings.server.name)) as queries,
+        recording(settings, queries),
     ):
         server = _Server(settings, backend, queries, tls, _address("https" if tls else "http", listener))
         server.run([listener])

@@ -75,7 +75,8 @@ class TableAccess:
     def load(self, name: TableName) -> StoredTable | StoredView | None:
         if name not in self._loaded:
             self._control.raise_if_cancelled()
-            self._loaded[name] = self.catalog(name.catalog).load(name.schema, name.name)
+            with self._control.footprint.step("catalog", f"load {name}"):
+                self._loaded[name] = self.catalog(name.catalog).load(name.schema, name.name)
         return self._loaded[name]
 
     def require(self, name: TableName) -> StoredTable | StoredView:

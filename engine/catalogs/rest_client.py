@@ -122,7 +122,7 @@ class RestClient:
                 return http.request(method, address, params=query, headers=headers, content=content)
 
         try:
-            with Control.waiting_outside():
+            with Control.waiting_outside(), Control.step("catalog", f"{method} {self.name}"):
                 response = send(token := self._token(identity, action, None))
                 # A long statement can outlive its token.
                 if response.status_code in (401, 419) and (newer := self._token(identity, action, token)) != token:

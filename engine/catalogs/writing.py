@@ -108,7 +108,8 @@ class Write:
             raise self.refusal
         try:
             self._control.raise_if_cancelled()
-            self.stored = self._catalog.commit(self.stored, change)
+            with self._control.footprint.step("catalog", f"commit {self.stored.name}"):
+                self.stored = self._catalog.commit(self.stored, change)
         except TrinoError as error:
             self.refusal = error
             if error.code != ErrorCode.TRANSACTION_CONFLICT:

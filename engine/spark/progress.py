@@ -1,11 +1,13 @@
 """How far a query's jobs have come, from Spark's own status store."""
 
+import math
 from contextlib import suppress
 from typing import Any
 
 import orjson
 from py4j.protocol import Py4JError
 
+from engine.footprint import Step
 from engine.request import Progress
 from engine.spark.bridge import JavaObject
 from engine.spark.runtime import Runtime
@@ -18,6 +20,7 @@ class JobGroup:
         self.name = name
         self._runtime = runtime
         self._finished_jobs: set[int] = set()
+        self._jobs: dict[int, Step] = {}
         self._stages: dict[int, dict[str, Any]] = {}
 
     def cancel(self) -> None:
@@ -37,6 +40,9 @@ class JobGroup:
                 if job_id in self._finished_jobs:
                     continue
                 job = self._read(store.job(job_id))
+                if submitted := job["submissionTime"]:
+                    completed = job["completionTime"] or math.inf
+                    self._jobs[job_id] = Step("job", submitted / 1000, completed / 1000, str(job_id))
                 for stage_id in job["stageIds"]:
                     self._stages[stage_id] = self._read(store.lastStageAttempt(stage_id))
                 if job["status"] != "RUNNING":
@@ -57,4 +63,5 @@ class JobGroup:
             bytes_written=total("outputBytes"),
             bytes_spilled=total("diskBytesSpilled"),
             peak_memory_bytes=max((stage["peakExecutionMemory"] for stage in stages), default=0),
+            jobs=tuple(self._jobs.values()),
         )

@@ -1,6 +1,5 @@
 """Which handler carries out which statement."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +27,7 @@ from engine.statements import (
     writes,
 )
 from engine.statements.execution import Execution
+from engine.statements.noting import kind_name, note_statement
 
 _HANDLERS: dict[type, Callable[[Execution, Any], Result]] = {
     nodes.Query: queries.query,
@@ -89,6 +89,6 @@ _HANDLERS: dict[type, Callable[[Execution, Any], Result]] = {
 def dispatch(execution: Execution, statement: statements.Statement) -> Result:
     handler = _HANDLERS.get(type(statement))
     if handler is None:
-        words = re.findall("[A-Z][a-z]*", type(statement).__name__)
-        raise not_supported(" ".join(words).upper(), statement.position)
+        raise not_supported(kind_name(type(statement)), statement.position)
+    note_statement(execution, statement)
     return handler(execution, statement)

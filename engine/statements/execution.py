@@ -143,6 +143,7 @@ class Execution:
     def session(self) -> Iterator[Session]:
         """One of the user's Spark sessions, able to reach the tables that this statement has resolved."""
         with (
+            self.request.control.footprint.step("spark"),
             self.spark.lease(self.request.identity, self.request.control) as session,
             self.tables.bound(session.ticket),
         ):

@@ -73,9 +73,13 @@ def check_parameter_count(expected: int, given: Sequence[Expression], statement:
 
 def bind(execution: Execution, statement: statements.Statement) -> tuple[Execution, statements.Statement]:
     """For EXECUTE, the prepared statement and its parameters. Any other statement stands for itself."""
+    footprint = execution.request.control.footprint
     if isinstance(statement, statements.Execute):
-        inner = parse(_text(execution, statement.name))
+        footprint.executed_sql = text = _text(execution, statement.name)
+        footprint.prepared = {statement.name.text: text}
+        inner = parse(text)
     elif isinstance(statement, statements.ExecuteImmediate):
+        footprint.executed_sql = statement.statement_text
         inner = Parsed(statement.statement, statement.parameter_count)
     else:
         return execution, statement

@@ -91,6 +91,7 @@ def _register_table(
     if metadata_file_name == "":
         reason = "metadata_file_name cannot be empty when provided as an argument"
         raise TrinoError(ErrorCode.INVALID_PROCEDURE_ARGUMENT, reason)
+    execution.request.control.footprint.written.add(name)
     target = execution.catalog_to_change(catalog, name.schema, "registering tables")
     if target.schema_properties(name.schema) is None:
         raise TrinoError(ErrorCode.SCHEMA_NOT_FOUND, f"Schema '{name.schema}' does not exist")
@@ -102,6 +103,7 @@ def _on_table(run: Callable[..., None]) -> Callable[..., None]:
 
     def run_on_table(execution: Execution, catalog: str, schema_name: str, table_name: str, **others: Any) -> None:
         name = _named_table(catalog, schema_name, table_name)
+        execution.request.control.footprint.written.add(name)
         target = execution.catalog_to_change(catalog, name.schema, "procedures")
         table = execution.find(name)
         if not isinstance(table, StoredTable):

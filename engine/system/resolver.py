@@ -52,12 +52,14 @@ class StatementResolver:
     ) -> None:
         self.listing = Listing(tables, catalogs, _built_in_columns, request.control)
         self.resolved: list[Table | View] = []
+        self._footprint = request.control.footprint
         self._start = start
         self._tables = tables
         self._transaction = transaction
         self._reading = Reading(request.identity, tables, self.listing, queries, transactions, SYSTEM)
 
     def resolve(self, name: TableName, version: Version | None = None) -> Table | View:
+        self._footprint.read.add(name)
         relation: Table | View
         if is_built_in(name.catalog, name.schema):
             relation = self._built_in_table(name)

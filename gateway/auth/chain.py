@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from compat.errors import ErrorCode, TrinoError
 from engine.request import Identity
+from gateway.auth.announcing import LoginAnnouncer
 from gateway.auth.credentials import AuthenticationError, Authenticator, Credentials
 from gateway.auth.settings import AuthSettings
 from gateway.rates import LoginThrottle
@@ -32,17 +33,23 @@ class AuthChain:
     bearer: "JwtAuthenticator | None" = None
     interactive: "InteractiveLogins | None" = None
     impersonation: "Impersonation | None" = None
+    announcer: LoginAnnouncer | None = None
 
     async def authenticate(self, credentials: Credentials) -> Identity:
         """Raises AuthenticationError, ProviderUnavailableError or TooManyRequestsError."""
         try:
             for authenticator in self.authenticators:
                 if identity := await authenticator.authenticate(credentials):
-                    return replace(identity, is_admin=True) if identity.is_among(self.settings.admins) else identity
+                    if self.announcer:
+                        self.announcer.accepted(credentials, identity)
+                    is_admin = identity.is_admin or identity.is_among(self.settings.admins)
+                    return replace(identity, is_admin=is_admin, address=credentials.address)
             raise AuthenticationError("Unauthorized")
         except AuthenticationError:
             if credentials.scheme and self.settings.is_enabled:
                 await self.throttle.count_failure(credentials.address)
+                if self.announcer:
+                    self.announcer.refused(credentials)
             raise
 
     async def act_as(self, actor: Identity, login_name: str | None, claimed_users: Sequence[str]) -> Identity:
@@ -65,7 +72,7 @@ class AuthChain:
         except AuthenticationError as error:
             raise ImpersonationError(actor, claimed_users[0], f": {error}") from None
         is_admin = actor.is_admin and identity.is_among(self.settings.admins)
-        return replace(identity, is_admin=is_admin, may_impersonate=allows)
+        return replace(identity, is_admin=is_admin, may_impersonate=allows, address=actor.address, actor=actor.name)
 
     def _allows(self, actor: Identity, user: str) -> bool:
         return user == actor.name or (self.impersonation is not None and self.impersonation.allows(actor, user))

@@ -24,7 +24,7 @@ from gateway.trino.slugs import Slugs
 
 
 def create_app(settings: Settings, queries: QueryService, is_ready: Callable[[], bool]) -> ASGIApp:
-    door = Door(settings)
+    door = Door(settings, queries.events)
     protocol = TrinoProtocol(queries, door, Slugs(settings.server.signing_key))
     # Plain routes: these endpoints read raw requests, and FastAPI's injection would only add to each query's cost.
     app = FastAPI(

@@ -1,16 +1,19 @@
 """What every endpoint that needs a user does first."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from engine.request import Identity
+from gateway.auth.announcing import LoginAnnouncer
 from gateway.auth.chain import AuthChain
 from gateway.auth.credentials import AuthenticationError, Credentials
 from gateway.auth.local import LocalAuthenticator
 from gateway.configuration import Settings
 from gateway.http.origin import origin_of, require_privacy
+from gateway.queries.events import Events
 from gateway.rates import LoginThrottle, RequestRates
 
 _BASIC = 'Basic realm="Trino"'
@@ -18,9 +21,9 @@ _BEARER = 'Bearer realm="Trino", token_type="JWT"'
 
 
 class Door:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, events: Events) -> None:
         self._rates = RequestRates(settings.rates)
-        self._chain = _chain(settings)
+        self._chain = replace(_chain(settings), announcer=LoginAnnouncer(events))
         self._logins = None
         if self._chain.interactive:
             from gateway.http.logins import LoginPages

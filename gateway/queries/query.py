@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING
 
 from compat.errors import TrinoError
 from compat.syntax.redaction import redact
+from engine.footprint import Footprint, Step
 from engine.request import Control, Progress, QuerySummary, Request, Result, ResultColumn, StateChanges
+from gateway.queries.events import Report
 from gateway.queries.time_limits import TimeLimit
 
 if TYPE_CHECKING:
@@ -73,6 +75,13 @@ class Query:
         self.started: float | None = None
         self.planned: float | None = None
         self.ended: float | None = None
+        self.footprint = request.control.footprint
+        self.traceparent: str | None = None
+        self.is_working = False
+        self.rows_made = 0
+        self._bytes_made = 0
+        self._rows_changed: int | None = None
+        self._done: float | None = None
         self._created_at = datetime.now(UTC)
         self._changed = threading.Condition()
         self._outline: Outline | None = None
@@ -88,10 +97,14 @@ class Query:
                 return None
             self.state = State.PLANNING
             self.started = time.monotonic()
+            self.is_working = True
             return self.request
 
     def advance(self, state: State, result: Result) -> None:
         with self._changed:
+            # Even if the query has failed meanwhile: a statement that gives no rows has done its work by now.
+            if state is State.FINISHING or result.update_type is not None:
+                self._done, self._rows_changed = time.monotonic(), result.update_count
             if not self.ended:
                 self.state = state
                 self.planned = self.planned or time.monotonic()
@@ -109,6 +122,7 @@ class Query:
                 raise TrinoError(self.error.code, self.error.reason)
             self._pieces.append(piece)
             self._buffered_bytes += len(piece)
+            self._bytes_made += len(piece)
             self._wake_readers()
 
     def fail(self, error: TrinoError) -> Control | None:
@@ -133,7 +147,7 @@ class Query:
         self.request = Request(
             self.id,
             self.shown_sql,
-            replace(request.identity, tokens=None, may_impersonate=None),
+            request.identity.without_credentials(),
             replace(request.state, prepared={}, properties={}, roles={}),
         )
 
@@ -228,6 +242,36 @@ class Query:
                 planning_millis=self.planning_millis,
                 error=self.error,
             )
+
+    def report(self) -> Report:
+        with self._changed:
+            footprint = self.footprint.copy()
+            return Report(
+                summary=self.summary(),
+                identity=self.request.identity.without_credentials(),
+                state=self.request.state,
+                footprint=footprint,
+                progress=self.progress,
+                steps=self._steps(footprint),
+                rows_returned=self.rows_made,
+                bytes_returned=self._bytes_made,
+                rows_changed=self._rows_changed,
+                has_done_its_work=self._done is not None,
+                traceparent=self.traceparent,
+            )
+
+    def _steps(self, footprint: Footprint) -> list[Step]:
+        """All that comes before the first use of Spark counts as translation."""
+        offset = self._created_at.timestamp() - self.created
+        end = offset + (self.ended or time.monotonic())
+        steps = [Step("queue", offset + self.created, offset + self.started if self.started else end)]
+        if self.started:
+            in_spark = (step.start for step in footprint.steps if step.kind == "spark")
+            translated = next(in_spark, offset + self._done if self._done else end)
+            steps += [Step("translation", offset + self.started, translated), *footprint.steps, *self.progress.jobs]
+        if self._done:
+            steps.append(Step("delivery", offset + self._done, end))
+        return [step._replace(end=end) if step.end > end else step for step in steps if step.start <= end]
 
 
 def _resolve(wake: asyncio.Future[None]) -> None:

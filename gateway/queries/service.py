@@ -14,9 +14,11 @@ import structlog
 from cachetools import FIFOCache
 
 from compat.errors import ErrorCode, TrinoError
+from engine.footprint import Footprint
 from engine.request import ClientState, Control, Identity, QuerySummary, Request, Result
 from gateway.configuration import QuerySettings
 from gateway.queries.admission import Admission
+from gateway.queries.events import Events, QueryEnded, QueryStarted
 from gateway.queries.query import Encoder, Page, Query, State
 from gateway.queries.time_limits import time_limits
 
@@ -32,12 +34,14 @@ class QueryService:
     """Safe to use from any thread. Only its own threads ever wait for the engine."""
 
     def __init__(self, execute: Callable[[Request], Result], limits: QuerySettings, name: str | None) -> None:
+        self.events = Events()
         self._execute = execute
         self._limits = limits
         self._name = name or "".join(secrets.choice(string.ascii_lowercase) for _ in range(5))
         self._numbers = itertools.count()
         self._lock = threading.Lock()
         self._open: dict[str, Query] = {}
+        self._unannounced: set[Query] = set()
         self._history: FIFOCache[str, Query] = FIFOCache(_HISTORY_BYTES, self._weight)
         self._closed = threading.Event()
         # Pooled and never retired, because each Python thread that calls Spark keeps a thread in the JVM.
@@ -114,12 +118,27 @@ class QueryService:
         for query in reversed(self._open_queries()):
             self.fail(query, _shutting_down())
 
+    def close_events(self) -> None:
+        """Follows `close`. Announces the queries whose work has not stopped yet, and waits for the listeners."""
+        for query in self._unannounced.copy():
+            self._announce_end(query)
+        self.events.close()
+
+    def _announce_end(self, query: Query) -> None:
+        with self._lock:
+            if query not in self._unannounced:
+                return
+            self._unannounced.remove(query)
+        self.events.publish(QueryEnded(query.report()))
+        query.footprint = Footprint()
+
     def _new_id(self) -> str:
         return f"{datetime.now(UTC):%Y%m%d_%H%M%S}_{next(self._numbers) % 100_000:05}_{self._name}"
 
     def _register(self, query: Query) -> Query:
         with self._lock:
             self._open[query.id] = query
+            self._unannounced.add(query)
         return query
 
     def _open_queries(self) -> list[Query]:
@@ -136,6 +155,9 @@ class QueryService:
                 return
             self._history[query.id] = query
         self._admission.withdraw(query)
+        # A statement that is cancelled too late still commits, and listeners must hear of that.
+        if not query.is_working:
+            self._announce_end(query)
         # Neither the SQL nor the error's message, since either may quote a secret.
         _log.info(
             "query ended",
@@ -148,7 +170,9 @@ class QueryService:
     def _run(self, query: Query) -> None:
         try:
             if request := query.start():
-                with request.control.on_this_thread():
+                if self.events.are_wanted(QueryStarted):
+                    query.footprint.on_kind = lambda: self.events.publish(QueryStarted(query.report()))
+                with request.control.on_this_thread(), structlog.contextvars.bound_contextvars(query_id=query.id):
                     self._produce(query, request)
         except TrinoError as error:
             self.fail(query, error)
@@ -156,13 +180,17 @@ class QueryService:
             _log.exception("query failed unexpectedly", query_id=query.id)
             self.fail(query, TrinoError(ErrorCode.GENERIC_INTERNAL_ERROR, "Internal error; see the server's log"))
         finally:
+            query.is_working = False
             self._admission.pause(query)
+            if query.ended:
+                self._announce_end(query)
 
     def _produce(self, query: Query, request: Request) -> None:
         result = self._execute(request)
         with closing(result.batches):
             query.advance(State.RUNNING, result)
             for batch in result.batches:
+                query.rows_made += 0 if result.update_type else batch.num_rows
                 for piece in query.encoder(result.columns, batch):
                     if not query.wait_for_room(_PAUSE_AFTER_SECONDS):
                         self._admission.pause(query)

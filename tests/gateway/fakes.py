@@ -3,6 +3,7 @@
 import socket
 import threading
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import uvicorn
@@ -14,6 +15,7 @@ from gateway.http.app import create_app
 from gateway.http.connection import http_configuration
 from gateway.http.tls import tls_context
 from gateway.queries.service import QueryService
+from gateway.watching.recorders import recording
 from tests.stack.floegate import Client
 
 NUMBERS = [ResultColumn("n", types.BIGINT)]
@@ -73,12 +75,17 @@ class FakeGateway(Client):
 
 @contextmanager
 def fake_gateway(verify=True, **sections):
-    settings = Settings(**sections)
+    with TemporaryDirectory() as directory:
+        sections["server"] = {"data_dir": directory, **sections.get("server", {})}
+        yield from _serve(Settings(**sections), verify)
+
+
+def _serve(settings, verify):
     engine = FakeEngine()
     queries = QueryService(engine.execute, settings.queries, settings.server.name)
     tls = settings.server.tls and tls_context(settings.server.tls)
     server = uvicorn.Server(http_configuration(create_app(settings, queries, lambda: True), tls))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with recording(settings, queries), socket.create_server(("127.0.0.1", 0)) as listener:
         client = FakeGateway(f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}", verify)
         client.engine, client.queries = engine, queries
         thread = threading.Thread(target=server.run, args=([listener],))

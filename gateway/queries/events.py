@@ -1,0 +1,165 @@
+"""What happens at the gateway, told to listeners on threads of their own so that none can slow a query."""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import ClassVar
+
+import structlog
+
+from compat.syntax.redaction import redact
+from engine.footprint import Footprint, Step
+from engine.request import ClientState, Identity, Progress, QuerySummary
+
+_MOST_WAITING = 20_000
+# A listener takes events in batches, so that a burst of short queries costs it one write.
+_GATHER_SECONDS = 0.1
+_RETRY_SECONDS = 1
+_CLOSE_SECONDS = 5
+
+_log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """One query at one moment. It holds no credentials."""
+
+    summary: QuerySummary
+    identity: Identity
+    state: ClientState
+    footprint: Footprint
+    progress: Progress
+    steps: Sequence[Step]
+    rows_returned: int
+    bytes_returned: int
+    rows_changed: int | None
+    has_done_its_work: bool  # A write has then committed, even if the query failed afterwards.
+    traceparent: str | None
+
+    @property
+    def outcome(self) -> str:
+        return self.summary.error.code.name if self.summary.error else self.summary.state
+
+    @property
+    def elapsed_seconds(self) -> float:
+        return ((self.summary.ended or datetime.now(UTC)) - self.summary.created).total_seconds()
+
+    @property
+    def executed_sql(self) -> str:
+        return redact(self.footprint.executed_sql) if self.footprint.executed_sql else self.summary.sql
+
+
+@dataclass(frozen=True, slots=True)
+class QueryStarted:
+    """The engine has parsed the statement. It comes again for the statement inside an EXECUTE or EXPLAIN ANALYZE."""
+
+    report: Report
+
+
+@dataclass(frozen=True, slots=True)
+class QueryEnded:
+    """Once for every query, when its work has stopped too."""
+
+    report: Report
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    """`identity` is None if the credentials were refused."""
+
+    identity: Identity | None
+    address: str
+    method: str
+    time: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+Event = QueryStarted | QueryEnded | Login
+
+
+class Listener:
+    wants: ClassVar[tuple[type[Event], ...]] = (QueryEnded,)
+
+    def receive(self, events: Sequence[Event], lost: int) -> None:
+        """`lost` counts events that found no room. After an OSError, the same events come again."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Follows the last events."""
+
+
+class Subscription:
+    def __init__(self, name: str, listener: Listener) -> None:
+        self.name = name
+        self.listener = listener
+        self.lost = 0
+        self.is_failing = False
+        self._told_lost = 0
+        self._waiting: deque[Event] = deque()
+        self._has_news = threading.Event()
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._deliver, name=name, daemon=True)
+        self._thread.start()
+
+    def offer(self, event: Event) -> None:
+        if len(self._waiting) < _MOST_WAITING:
+            self._waiting.append(event)
+        else:
+            self.lost += 1
+        if not self._has_news.is_set():
+            self._has_news.set()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._has_news.set()
+        self._thread.join(_CLOSE_SECONDS)
+
+    def _deliver(self) -> None:
+        is_last = False
+        while not is_last:
+            if not (self._waiting or self._closed.is_set()):
+                self._has_news.wait()
+            is_last = self._closed.wait(_RETRY_SECONDS if self.is_failing else _GATHER_SECONDS)
+            self._has_news.clear()
+            if batch := [self._waiting.popleft() for _ in range(len(self._waiting))]:
+                self._hand_over(batch)
+        self.listener.close()
+
+    def _hand_over(self, batch: Sequence[Event]) -> None:
+        lost = self.lost
+        try:
+            self.listener.receive(batch, lost - self._told_lost)
+        except OSError as error:
+            if not self.is_failing:
+                _log.error("cannot record events", listener=self.name, reason=str(error))
+            self.is_failing = True
+            self._waiting.extendleft(reversed(batch))
+        except Exception:
+            _log.exception("a listener failed unexpectedly", listener=self.name)
+            self.lost += len(batch)
+        else:
+            self.is_failing, self._told_lost = False, lost
+
+
+class Events:
+    """Safe to use from any thread. Publishing never blocks."""
+
+    def __init__(self) -> None:
+        self.subscriptions: list[Subscription] = []
+
+    def subscribe(self, name: str, listener: Listener) -> None:
+        self.subscriptions.append(Subscription(name, listener))
+
+    def are_wanted(self, kind: type[Event]) -> bool:
+        return any(kind in subscription.listener.wants for subscription in self.subscriptions)
+
+    def publish(self, event: Event) -> None:
+        for subscription in self.subscriptions:
+            if isinstance(event, subscription.listener.wants):
+                subscription.offer(event)
+
+    def close(self) -> None:
+        """Waits for the listeners to take what has been published."""
+        for subscription in self.subscriptions:
+            subscription.close()

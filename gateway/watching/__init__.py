@@ -1,0 +1,1 @@
+"""All that listens to the query service: the audit log, telemetry, the web page and lineage."""

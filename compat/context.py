@@ -44,6 +44,7 @@ class Column:
     default: object = None  # What an INSERT that leaves the column out stores, as `literal` takes it.
     # For a column that Spark lacks: lists its value for each text in the column `stored_name`.
     lookup: Callable[[], Mapping[str, object]] | None = None
+    field_id: int | None = field(default=None, compare=False)  # Iceberg's, which a rename keeps.
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,28 @@ class Constraint:
 RowSource = Callable[[Mapping[str, Constraint]], Iterable[Sequence[object]]]
 
 
+@dataclass(frozen=True, slots=True)
+class Restriction:
+    """A row filter or a mask, as Trino's expression over the real values of one relation."""
+
+    text: str
+    columns: Mapping[str, str]  # The relation's name for each column that the text may name.
+    schema: tuple[str, str]  # The catalog and schema in which it finds other tables.
+    resolver: "Resolver"
+    claims: Mapping[str, object] = field(repr=False)
+    may_fail: bool = True
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Protection:
+    """What a policy leaves one user of a relation."""
+
+    name: TableName
+    check_columns: Callable[[Sequence[str]], None]  # Raises PERMISSION_DENIED unless these may be read.
+    filters: Sequence[Restriction]
+    masks: Mapping[str, Restriction]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Table:
     """A table as one user sees it in one query.
@@ -74,6 +97,7 @@ class Table:
     row_count: int | None = None
     size_in_bytes: int | None = None
     version: str | None = None  # Changes whenever the rows may. Without one, no result is cached.
+    protection: Protection | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -83,6 +107,7 @@ class View:
     sql: str
     catalog: str | None
     schema: str | None
+    protection: Protection | None = field(default=None, kw_only=True)
 
 
 # A snapshot id, the name of a branch or tag, or an instant.
@@ -97,3 +122,13 @@ class Resolver(Protocol):
     def functions(self, name: TableName) -> Sequence[str]:
         """The text of each stored function with this name."""
         ...
+
+
+def claim_at(claims: Mapping[str, object], path: str) -> object:
+    """A claim's own name may hold dots, as when it is a URL."""
+    if path in claims:
+        return claims[path]
+    value: object = claims
+    for step in path.split("."):
+        value = value.get(step) if isinstance(value, Mapping) else None
+    return value

@@ -12,7 +12,10 @@ from compat.syntax import statements
 from compat.syntax.parser import parse
 from engine.cache.results import ResultCache
 from engine.catalogs.registry import Catalogs
+from engine.policy.guard import Guard
+from engine.policy.hash_key import stored_hash_key
 from engine.policy.source import Policy
+from engine.policy.statements import admit
 from engine.request import Batches, QueryDirectory, Request, Result
 from engine.settings import CatalogSettings, SparkSettings
 from engine.spark.service import Spark
@@ -41,6 +44,7 @@ class Engine:
         result_cache_bytes: int = 0,
     ) -> None:
         self._policy = policy
+        self._hash_key = (policy.hash_key or stored_hash_key(data_dir)).encode() if policy else b""
         self._catalogs = Catalogs(catalogs, data_dir)
         self._spark = Spark(spark, data_dir / "spark", self._catalogs.relay_uri, object_storage=bool(catalogs))
         self._queries = queries
@@ -89,18 +93,28 @@ class Engine:
     def _execution(self, request: Request, transaction: Transaction | None) -> Execution:
         identity, state = request.identity, request.state
         check_properties(state.properties, [SYSTEM, *self._catalogs.names])
+        tables = self._catalogs.access(identity, request.control, state.zone)
+        guard = Guard(self._policy.source, self._hash_key, request, tables) if self._policy else None
+        if guard:
+            admit(guard)
         environment = Environment(
             identity.name,
             state.catalog and state.catalog.lower(),
             state.schema and state.schema.lower(),
             state.path,
             state.zone,
-            tuple(sorted(identity.roles)),
+            tuple(sorted(guard.rules.roles if guard else identity.roles)),
             recursion_depth(state.properties),
         )
-        tables = self._catalogs.access(identity, request.control, state.zone)
         resolver = StatementResolver(
-            request, environment.start, tables, self._catalogs.names, self._queries, self._transactions, transaction
+            request,
+            environment.start,
+            tables,
+            self._catalogs.names,
+            self._queries,
+            self._transactions,
+            transaction,
+            guard=guard,
         )
         return Execution(
             request,

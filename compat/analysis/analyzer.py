@@ -1,6 +1,6 @@
 """The analyser of one statement."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 
@@ -8,11 +8,12 @@ from compat import ir
 from compat import types as t
 from compat.analysis.constants import evaluate
 from compat.analysis.expressions import Expressions, mismatch
+from compat.analysis.protection import check_reads, checking_tables_on_failure
 from compat.analysis.queries import analyze_query
-from compat.analysis.scope import Definitions, Relation, Scope
+from compat.analysis.scope import Definitions, Field, Relation, Scope
 from compat.analysis.stored_functions import find_stored_functions
 from compat.coercion import can_coerce
-from compat.context import Environment, Resolver, TableName
+from compat.context import Environment, Protection, Resolver, TableName
 from compat.errors import ErrorCode, TrinoError
 from compat.functions.casts import coerce
 from compat.plan import OutputColumn, QueryPlan, Symbols
@@ -38,9 +39,16 @@ class Analyzer:
         self.scope = Scope(Definitions(environment.catalog, environment.schema))
         self.views: dict[TableName, Relation] = {}
         self.functions: dict[TableName, tuple[ir.Lambda, ...]] = {}
+        self.reads: list[tuple[Protection, Sequence[Field]]] = []  # Those whose columns are yet to be checked.
+        self.applies_rules = True  # False for a plan that is shown and never run.
+        # What only the analyser of a row filter or a mask has.
+        self.enclosing_rules: tuple[str, ...] = ()
+        self.rule_functions: dict[str, Callable[[Expressions, Sequence[nodes.Expression]], ir.Expression]] = {}
 
     def query(self, query: nodes.Query) -> QueryPlan:
-        relation = analyze_query(self, query, self.scope, is_outermost=True)
+        with checking_tables_on_failure(self):
+            relation = analyze_query(self, query, self.scope, is_outermost=True)
+        check_reads(self, relation.plan)
         columns = (OutputColumn(each.name, each.symbol.type, each.origin, each.aliased) for each in relation.fields)
         return QueryPlan(relation.plan, tuple(columns), self.symbols)
 

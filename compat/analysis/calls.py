@@ -41,6 +41,8 @@ def _call(context: Expressions, node: nodes.Call) -> ir.Expression:
     name = function_name(parts)
     if len(parts) == 1 and name in SPECIAL_FORMS:
         return SPECIAL_FORMS[name](context, node.arguments)
+    if name in context.analyzer.rule_functions:
+        return context.analyzer.rule_functions[name](context, node.arguments)
     if len(node.arguments) > _MAX_ARGUMENTS:
         raise TrinoError(ErrorCode.TOO_MANY_ARGUMENTS, f"Too many arguments for function call {name}()")
     arguments = [_argument(context, argument) for argument in node.arguments]

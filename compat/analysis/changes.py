@@ -1,22 +1,34 @@
 """UPDATE, DELETE and MERGE, all as one form: cases that apply to the rows that a condition finds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal as OneOf
+from typing import cast
 
 from compat import ir
 from compat import types as t
 from compat.analysis.analyzer import Analyzer
 from compat.analysis.expressions import Expressions, mismatch
+from compat.analysis.protection import (
+    Row,
+    check_reads,
+    checking_tables_on_failure,
+    names_among,
+    refusing_hidden,
+    restricted,
+)
 from compat.analysis.relations import analyze_relation, join_on
+from compat.analysis.scope import Relation
 from compat.analysis.tables import named_columns, scan
 from compat.analysis.writes import checked, is_assignable
-from compat.context import Column, Table
+from compat.context import Column, Protection, Table
 from compat.errors import ErrorCode, TrinoError
 from compat.functions import forms
 from compat.functions.casts import coerce
 from compat.functions.resolution import aggregation, apply
 from compat.plan import (
+    ONE_ROW,
     Aggregate,
     Filter,
     OutputColumn,
@@ -27,9 +39,11 @@ from compat.plan import (
     Symbols,
     Window,
     extend,
+    project,
     renamed,
     symbols_of,
 )
+from compat.rewrites.leakproof import is_leakproof
 from compat.syntax import nodes, statements
 
 Statement = statements.Update | statements.Delete | statements.Merge
@@ -48,6 +62,16 @@ class Case:
 
 
 @dataclass(frozen=True, slots=True)
+class Visible:
+    """A target that has filters or masks. `rows` are those of `located` that the user sees, with masked values too."""
+
+    located: Scan
+    rows: Plan
+    # Gives its second argument, or fails if the user could not see the row.
+    refusing_hidden: Callable[[Row, ir.Expression], ir.Expression]
+
+
+@dataclass(frozen=True, slots=True)
 class Changes:
     """The first case that fits applies. An insert is for a row of `source` that `condition` matches with none."""
 
@@ -56,6 +80,7 @@ class Changes:
     condition: ir.Expression
     cases: tuple[Case, ...]
     symbols: Symbols
+    visible: Visible | None = None
 
     @property
     def expressions(self) -> Iterator[ir.Expression]:
@@ -65,22 +90,51 @@ class Changes:
 
 
 def analyze_changes(analyzer: Analyzer, table: Table, statement: Statement) -> Changes:
-    target = scan(table, analyzer.symbols)
-    assert isinstance(target.plan, Scan)
-    columns = {column.name: column for column in table.columns if not column.hidden}
+    target, protection, visible = scan(table, analyzer.symbols), table.protection, None
+    stored = target.plan
+    assert isinstance(stored, Scan)
+    if protection and (protection.filters or protection.masks):
+        located = _located(stored, analyzer.symbols)
+        target = restricted(analyzer, Relation(located, target.fields), protection)
+        visible = Visible(located, target.plan, partial(refusing_hidden, analyzer, protection))
+    with checking_tables_on_failure(analyzer):
+        changes = _changes(analyzer, stored, target, statement)
+    if protection:
+        _check_target(protection, target, changes)
+    if analyzer.reads:
+        check_reads(analyzer, project(changes.source or ONE_ROW, list(changes.expressions), analyzer.symbols))
+    return replace(changes, visible=visible)
+
+
+def _check_target(protection: Protection, target: Relation, changes: Changes) -> None:
+    if used := names_among(target.fields, frozenset().union(*map(symbols_of, changes.expressions))):
+        protection.check_columns(used)
+    for column in (column for case in changes.cases if case.action == "update" for column in case.values):
+        if column.name in protection.masks:
+            reason = f"Access Denied: Cannot update masked column {column.name} in table {protection.name}"
+            raise TrinoError(ErrorCode.PERMISSION_DENIED, reason)
+
+
+def _located(target: Scan, symbols: Symbols) -> Scan:
+    """With a row's file and position as its last two columns."""
+    return Scan(target.table, {**target.columns, symbols.new(t.VARCHAR): _FILE, symbols.new(t.BIGINT): _POSITION})
+
+
+def _changes(analyzer: Analyzer, stored: Scan, target: Relation, statement: Statement) -> Changes:
+    columns = {column.name: column for column in stored.table.columns if not column.hidden}
     if isinstance(statement, statements.Merge):
         source = analyze_relation(analyzer, statement.source, analyzer.scope)
         fields = (named_columns(target, statement.alias, None) if statement.alias else target).fields
         context = Expressions(analyzer, analyzer.scope.nested(fields + source.fields))
         condition = context.predicate(statement.on, "The MERGE predicate")
         cases = tuple(_merge_case(context, columns, case, statement) for case in statement.cases)
-        return Changes(target.plan, source.plan, condition, cases, analyzer.symbols)
+        return Changes(stored, source.plan, condition, cases, analyzer.symbols)
     context = Expressions(analyzer, analyzer.scope.nested(target.fields))
     condition = context.predicate(statement.where, "WHERE clause") if statement.where else ir.TRUE
     case = Case("delete", ir.TRUE, {})
     if isinstance(statement, statements.Update):
         case = Case("update", ir.TRUE, _assigned(context, columns, statement.assignments, "UPDATE", statement))
-    return Changes(target.plan, None, condition, (case,), analyzer.symbols)
+    return Changes(stored, None, condition, (case,), analyzer.symbols)
 
 
 def _merge_case(
@@ -153,9 +207,10 @@ def precomputed(changes: Changes) -> Changes:
     That reads the table twice, but leaves only comparisons and plain columns in the statement that writes.
     """
     symbols = changes.symbols
-    file, position, number = symbols.new(t.VARCHAR), symbols.new(t.BIGINT), symbols.new(t.INTEGER)
-    located = Scan(changes.target.table, {**changes.target.columns, file: _FILE, position: _POSITION})
-    rows = _with_case_numbers(changes, located, file, position, number)
+    visible, number = changes.visible, symbols.new(t.INTEGER)
+    located = visible.located if visible else _located(changes.target, symbols)
+    file, position = located.outputs[-2:]
+    rows = _with_case_numbers(changes, visible.rows if visible else located, file, position, number)
 
     outputs: dict[ir.Symbol, ir.Expression] = {symbol: symbol for symbol in (file, position, number)}
     cases = []
@@ -174,17 +229,39 @@ def precomputed(changes: Changes) -> Changes:
         renamed(term, again)
         for term in ir.conjuncts(changes.condition)
         if symbols_of(term) <= again.keys() and not (ir.has_subquery(term) or ir.is_random(term) or ir.can_fail(term))
+        # They are tested on hidden rows too.
+        if visible is None or is_leakproof(term)
     ]
+    source = Project(rows, outputs)
+    if visible:
+        source = _refusing_hidden_rows(visible, source, cases, number, symbols)
     return replace(
         changes,
         target=Scan(located.table, {again[symbol]: column for symbol, column in located.columns.items()}),
-        source=Project(rows, outputs),
+        source=source,
         condition=forms.all_of([*same_row, *filters]),
         cases=tuple(cases),
     )
 
 
-def _with_case_numbers(changes: Changes, target: Scan, file: ir.Symbol, position: ir.Symbol, number: ir.Symbol) -> Plan:
+def _refusing_hidden_rows(
+    visible: Visible, source: Project, cases: list[Case], number: ir.Symbol, symbols: Symbols
+) -> Project:
+    """`source`, failing where a case would leave a row that the user cannot see."""
+    old = {column.name: symbol for symbol, column in visible.located.columns.items() if not column.hidden}
+    unchecked = symbols.new(number.type)
+    values = {symbol: value for symbol, value in source.columns.items() if symbol != number}
+    rows = Project(source.source, {**values, unchecked: number, **{symbol: symbol for symbol in old.values()}})
+    checked_number: ir.Expression = unchecked
+    for case in cases:
+        if case.action != "delete":
+            new = old | {column.name: cast(ir.Symbol, symbol) for column, symbol in case.values.items()}
+            is_chosen = renamed(case.condition, {number: unchecked})
+            checked_number = forms.case(is_chosen, visible.refusing_hidden(new, unchecked), checked_number)
+    return Project(rows, {**{symbol: symbol for symbol in values}, number: checked_number})
+
+
+def _with_case_numbers(changes: Changes, target: Plan, file: ir.Symbol, position: ir.Symbol, number: ir.Symbol) -> Plan:
     """The rows to which a case applies."""
     if changes.source is None:
         return extend(Filter(target, changes.condition), {number: ir.Literal(t.INTEGER, 0)})

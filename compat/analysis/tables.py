@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from compat import types as t
 from compat.analysis.expressions import mismatch
+from compat.analysis.protection import protected
 from compat.analysis.scope import Definitions, Field, Relation, Scope
 from compat.coercion import can_coerce
 from compat.context import Table, Version, View
@@ -33,7 +34,9 @@ def analyze_table(analyzer: Analyzer, node: nodes.Table, scope: Scope) -> Relati
     try:
         found = analyzer.resolver.resolve(name, _version(analyzer, node))
         if isinstance(found, Table):
-            return scan(found, analyzer.symbols)
+            if not analyzer.applies_rules:
+                found = Table(found.name, found.columns, found.source, protection=found.protection)
+            return protected(analyzer, scan(found, analyzer.symbols), found.protection)
         if name not in analyzer.views:
             analyzer.views[name] = _view(analyzer, found, scope)
     except TrinoError as error:
@@ -42,7 +45,7 @@ def analyze_table(analyzer: Analyzer, node: nodes.Table, scope: Scope) -> Relati
             if error.code.kind == "USER_ERROR" and error.code is not ErrorCode.PERMISSION_DENIED
             else error
         ) from None
-    return reference(analyzer.views[name], analyzer.symbols)
+    return protected(analyzer, reference(analyzer.views[name], analyzer.symbols), found.protection)
 
 
 def scan(table: Table, symbols: Symbols) -> Relation:

@@ -6,7 +6,7 @@ from compat.context import Column, Environment, Table
 from compat.lowering.relations import QueryWriter
 from compat.lowering.statements import SparkQuery, compile_statement
 from compat.lowering.storage import read_column, to_stored
-from compat.plan import Join, Plan, symbols_of
+from compat.plan import Barrier, Join, Plan, symbols_of
 from compat.rewrites import prepare
 from compat.spark.sql import Sql, clause, join
 from compat.spark.types import identifier
@@ -24,6 +24,9 @@ def is_direct(changes: Changes) -> bool:
         and not any(ir.has_subquery(part) or ir.is_random(part) for part in changes.expressions)
         # To find the files that it must copy, Spark reads the source a second time.
         and not any(map(ir.is_random, of_source))
+        # Spark takes a barrier for random too, and its own UPDATE and DELETE have no place for one.
+        and not (changes.source and any(isinstance(node, Barrier) for node in changes.source.walk()))
+        and changes.visible is None
     )
 
 

@@ -26,6 +26,7 @@ class SparkQuery:
     # Gives slower SQL for the same statement, in which no condition fails on a row that another removes.
     cautious_sql: Callable[[], str] | None = None
     reads_clock: bool = False
+    hash_key: bytes | None = field(default=None, repr=False)  # For the masks that hash.
 
 
 def compile_statement(root: Plan, environment: Environment, write: Callable[[QueryWriter], Sql]) -> SparkQuery:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from compat import ir
 from compat.functions import forms
-from compat.leakproof import is_leakproof_step
 from compat.plan import Aggregate, Barrier, Filter, Join, Plan, Project, Scan, Sort, Union, symbols_of
+from compat.rewrites.leakproof import is_leakproof_step
 from compat.rewrites.traversal import Descent
 from compat.spark.sql import COMPILATION, Sql, Value, sql
 from compat.types import Type

@@ -164,6 +164,13 @@ class TableAccess:
         finally:
             self._loaded.pop(table.name, None)
 
+    def origin(self, name: TableName) -> tuple[StoredTable | StoredView, str | None]:
+        """What a name that resolves stands for, and, for `t$files` and the like, the word after the `$`."""
+        match = _DERIVED_NAME.fullmatch(name.name)
+        if match and isinstance(table := self.load(name._replace(name=match["table"])), StoredTable):
+            return table, match["kind"] or match["log"]
+        return self.require(name), None
+
     def _derived(self, name: TableName) -> Table | View | None:
         match = _DERIVED_NAME.fullmatch(name.name)
         if match is None or self.catalog(name.catalog).is_read_only:

@@ -166,6 +166,7 @@ def columns_of(schema: Schema) -> tuple[Column, ...]:
             comment=field.doc,
             stored_name=None if field.name == field.name.lower() else field.name,
             default=held_value(field.field_type, plain_value(field.field_type, field.write_default)),
+            field_id=field.field_id,
         )
         for field in schema.fields
     )

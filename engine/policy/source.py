@@ -107,6 +107,9 @@ class Rule:
     kind: MaskKind | None = None  # For a mask, in place of `text`.
     identity: str | None = None
     is_trusted: bool = False
+    # If given, the only columns that `text` sees: each name in it, and today's name of that column.
+    columns: Mapping[str, str] | None = field(default=None, hash=False)
+    schema: tuple[str, str] | None = None  # Where `text` finds other tables, if not in the table's own schema.
 
 
 class Rules(Protocol):

@@ -3,11 +3,12 @@
 import json
 import pickle
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 
 import pyarrow as pa
 
+from compat.functions.keyed_hash import keyed_hash
 from compat.functions.python import PYTHON_FUNCTIONS
 from engine.spark.bridge import Bridge, JavaObject
 
@@ -19,26 +20,29 @@ class _Vectorised:
     module: str
     name: str
     result_type: pa.DataType
+    key: bytes | None = field(repr=False)  # A last argument that Spark does not see.
 
     def __call__(self, *columns: pa.Array) -> pa.Array:
         import_module(self.module)
-        values = PYTHON_FUNCTIONS[self.name].apply([column.to_pylist() for column in columns])
+        keys = [[self.key] * len(columns[0])] if self.key else []
+        values = PYTHON_FUNCTIONS[self.name].apply([*(column.to_pylist() for column in columns), *keys])
         return pa.array(values, self.result_type)
 
 
-def register(bridge: Bridge, session: JavaObject, name: str) -> None:
+def register(bridge: Bridge, session: JavaObject, name: str, hash_key: bytes | None) -> None:
     # PySpark takes half a second to import, and most queries need none of it.
     from pyspark.sql.pandas.types import to_arrow_type
     from pyspark.sql.types import StructType
     from pyspark.util import PythonEvalType
 
     function = PYTHON_FUNCTIONS[name]
+    key = hash_key if function.function is keyed_hash.function else None
     java_type = session.sessionState().sqlParser().parseDataType(function.spark_return_type)
-    field = {"name": name, "type": json.loads(java_type.json()), "nullable": True, "metadata": {}}
-    python_type = StructType.fromJson({"fields": [field]})[0].dataType
+    described = {"name": name, "type": json.loads(java_type.json()), "nullable": True, "metadata": {}}
+    python_type = StructType.fromJson({"fields": [described]})[0].dataType
     command = bridge.new(
         "org.apache.spark.api.python.SimplePythonFunction",
-        pickle.dumps((_Vectorised(function.function.__module__, name, to_arrow_type(python_type)), python_type)),
+        pickle.dumps((_Vectorised(function.function.__module__, name, to_arrow_type(python_type), key), python_type)),
         bridge.new("java.util.HashMap"),  # Environment variables.
         bridge.new("java.util.ArrayList"),  # Files to include.
         sys.executable,

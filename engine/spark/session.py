@@ -151,13 +151,15 @@ class Session:
         ):
             self._configure(query_conf(query.input_bytes, self._runtime.cores, self._runtime.memory), query.settings)
             for name in query.python_functions - self._functions:
-                python_functions.register(self._bridge, self._session, name)
+                python_functions.register(self._bridge, self._session, name, query.hash_key)
                 self._functions.add(name)
             yield jobs
 
     def _watch(self, jobs: JobGroup, control: Control) -> None:
         self._task_properties.setProperty("spark.jobGroup.id", jobs.name)
-        control.progress = jobs.progress
+        # Rows, bytes and tasks would count what a policy hides.
+        if not control.footprint.policies:
+            control.progress = jobs.progress
 
     def _configure(self, tuning: Mapping[str, str], required: Mapping[str, str]) -> None:
         configured = self._runtime.configured

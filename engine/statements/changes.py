@@ -59,7 +59,7 @@ def truncate(execution: Execution, statement: statements.Truncate) -> Result:
 
 
 def _drops_whole_partitions(table: StoredTable, changes: Changes) -> bool:
-    if changes.source or changes.cases[0].action != "delete":
+    if changes.source or changes.visible or changes.cases[0].action != "delete":
         return False
     if changes.condition != ir.TRUE and not _only_compares(changes.condition):
         return False

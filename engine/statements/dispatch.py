@@ -5,6 +5,7 @@ from typing import Any
 
 from compat.errors import not_supported
 from compat.syntax import nodes, statements
+from engine.policy.statements import perform_guarded
 from engine.request import Result
 from engine.statements import (
     branches,
@@ -91,4 +92,4 @@ def dispatch(execution: Execution, statement: statements.Statement) -> Result:
     if handler is None:
         raise not_supported(kind_name(type(statement)), statement.position)
     note_statement(execution, statement)
-    return handler(execution, statement)
+    return perform_guarded(execution, statement, lambda: handler(execution, statement))

@@ -16,6 +16,7 @@ from engine.catalogs import failures
 from engine.catalogs.access import TableAccess
 from engine.catalogs.base import Catalog
 from engine.catalogs.stored import StoredTable, StoredView
+from engine.policy.guard import Guard
 from engine.properties import PropertyDefinition
 from engine.request import Batches, QueryDirectory, Request, Result
 from engine.spark.service import Spark
@@ -43,6 +44,11 @@ class Execution:
     def listing(self) -> Listing:
         return self.resolver.listing
 
+    @property
+    def guard(self) -> Guard | None:
+        """None if no policy is configured."""
+        return self.resolver.guard
+
     def perform(self, statement: Statement) -> Result:
         return self.dispatch(self, statement)
 
@@ -61,7 +67,7 @@ class Execution:
         if name is None:
             reason = "Catalog must be specified when session catalog is not set"
             raise TrinoError(ErrorCode.MISSING_CATALOG_NAME, reason, statement.position)
-        if name not in self.listing.catalogs():
+        if name not in self.listing.known_catalogs:
             raise TrinoError(ErrorCode.CATALOG_NOT_FOUND, f"Catalog '{name}' not found", statement.position)
         return name
 
@@ -95,7 +101,7 @@ class Execution:
 
     def find(self, name: TableName) -> StoredTable | StoredView | None:
         """What a catalog stores under this name, if there is such a catalog."""
-        if is_built_in(name.catalog, name.schema) or name.catalog not in self.listing.catalogs():
+        if is_built_in(name.catalog, name.schema) or name.catalog not in self.listing.known_catalogs:
             return None
         return self.tables.load(name)
 
@@ -150,7 +156,8 @@ class Execution:
             yield session
 
     def for_tables(self, query: SparkQuery) -> SparkQuery:
-        return replace(query, settings={**query.settings, **self.tables.spark_settings})
+        hash_key = self.guard.hash_key if self.guard else None
+        return replace(query, settings={**query.settings, **self.tables.spark_settings}, hash_key=hash_key)
 
     def stream(self, query: SparkQuery) -> Batches:
         adapted, has_given_rows = self.for_tables(query), False

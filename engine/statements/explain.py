@@ -2,12 +2,14 @@
 
 import re
 import time
+from dataclasses import replace
 
 import orjson
 
 from compat.context import Table
 from compat.errors import ErrorCode, TrinoError, not_supported
 from compat.lowering import lower
+from compat.plan import QueryPlan
 from compat.syntax import statements
 from compat.syntax.nodes import Query
 from compat.types import BOOLEAN
@@ -31,18 +33,30 @@ def explain(execution: Execution, statement: statements.Explain) -> Result:
     plan = analyze(execution, execution.analyzer(), subject)
     if statement.type == "validate":
         return listed({"Valid": BOOLEAN}, [(True,)])
+    # Spark's plan shows the policy's text and is chosen by the size of whole tables.
+    if is_concealed := bool(execution.guard and execution.guard.has_applied_rules):
+        plan = _as_written(execution, subject)
     if statement.type == "io":
-        return text(_COLUMN, _inputs_and_output(execution, subject))
+        return text(_COLUMN, _inputs_and_output(execution, subject, is_concealed))
     if statement.format != "text":
         raise not_supported(f"EXPLAIN (FORMAT {statement.format.upper()})", statement.position)
     if plan is None:
         return text(_COLUMN, f"{type(subject).__name__} runs without a plan")
     query = lower(plan, execution.environment)
-    if statement.type == "logical":
-        return text(_COLUMN, _with_real_names(execution, query.sql))
-    with execution.session() as session:
-        description = _with_real_names(execution, session.explain(execution.for_tables(query)))
-    return text(_COLUMN, (_measure(execution, subject) if statement.analyze else "") + description)
+    if statement.type == "logical" or is_concealed:
+        description = _with_real_names(execution, query.sql)
+    else:
+        with execution.session() as session:
+            description = _with_real_names(execution, session.explain(execution.for_tables(query)))
+    return text(_COLUMN, (_measure(execution, subject, is_concealed) if statement.analyze else "") + description)
+
+
+def _as_written(execution: Execution, statement: statements.Statement) -> QueryPlan | None:
+    """The plan without filters and masks, and without sizes by which it might be rearranged. It must not be run."""
+    execution.resolver.resolved.clear()
+    analyzer = execution.analyzer()
+    analyzer.applies_rules = False
+    return analyze(execution, analyzer, statement)
 
 
 def _read_tables(execution: Execution) -> list[Table]:
@@ -58,22 +72,25 @@ def _with_real_names(execution: Execution, plan: str) -> str:
     return plan
 
 
-def _measure(execution: Execution, statement: statements.Statement) -> str:
+def _measure(execution: Execution, statement: statements.Statement, is_concealed: bool) -> str:
     """Runs the statement, writes included, and says what it took."""
     started = time.perf_counter()
     result = execution.perform(statement)
     returned = sum(batch.num_rows for batch in result.batches)
     elapsed = time.perf_counter() - started
+    rows = returned if result.update_count is None else result.update_count
+    if is_concealed:
+        return f"Elapsed: {elapsed * 1000:.0f}ms, Output: {rows} rows\n\n"
     progress = execution.request.control.progress()
     return (
         f"Elapsed: {elapsed * 1000:.0f}ms, CPU: {progress.cpu_millis}ms, Tasks: {progress.completed_tasks}\n"
         f"Input: {progress.rows_read} rows ({progress.bytes_read}B),"
-        f" Output: {returned if result.update_count is None else result.update_count} rows\n"
+        f" Output: {rows} rows\n"
         f"Peak memory: {progress.peak_memory_bytes}B, Spilled: {progress.bytes_spilled}B\n\n"
     )
 
 
-def _inputs_and_output(execution: Execution, statement: statements.Statement) -> str:
+def _inputs_and_output(execution: Execution, statement: statements.Statement, is_concealed: bool) -> str:
     """Sizes are those of whole tables. Trino writes an estimate that it lacks as NaN, in quotes."""
 
     def named(catalog: str, schema: str, table: str) -> dict[str, object]:
@@ -85,6 +102,8 @@ def _inputs_and_output(execution: Execution, statement: statements.Statement) ->
         return {name: "NaN" if value is None else float(value) for name, value in values.items()}
 
     tables = {table.name: table for table in _read_tables(execution)}
+    if is_concealed:
+        tables = {name: replace(table, row_count=None, size_in_bytes=None) for name, table in tables.items()}
     document: dict[str, object] = {
         "inputTableColumnInfos": [
             {

@@ -13,6 +13,7 @@ from compat.syntax.nodes import Node, QualifiedName, RowField
 from compat.syntax.parser import parse_function
 from compat.types import VARCHAR, Type
 from engine.catalogs.stored import StoredView
+from engine.policy.listings import visible_functions
 from engine.request import Result
 from engine.statements.execution import Execution
 from engine.statements.results import done, literal_rows
@@ -37,7 +38,7 @@ def _types(parameters: Sequence[RowField]) -> tuple[Type, ...]:
 
 
 def _overloads(execution: Execution, name: TableName) -> dict[tuple[Type, ...], str]:
-    return {_types(parse_function(text).parameters): text for text in execution.resolver.functions(name)}
+    return {_types(parse_function(text).parameters): text for text in execution.resolver.function_texts(name)}
 
 
 def _save(execution: Execution, name: TableName, texts: Sequence[str]) -> None:
@@ -73,14 +74,15 @@ def drop_function(execution: Execution, statement: statements.DropFunction) -> R
 
 
 def show_create_function(execution: Execution, statement: statements.ShowCreate) -> Result:
-    texts = execution.resolver.functions(_function_name(execution, statement.name, statement))
+    texts = execution.resolver.function_texts(_function_name(execution, statement.name, statement))
     if not texts:
         raise TrinoError(ErrorCode.NOT_FOUND, "Function not found", statement.position)
     return literal_rows({"Create Function": VARCHAR}, [(f"CREATE {text}",) for text in texts])
 
 
 def stored_signatures(execution: Execution, catalog: str, schema: str) -> Iterator[Listing]:
-    for name in () if is_built_in(catalog, schema) else function_names(execution.tables, catalog, schema):
-        for function in map(parse_function, execution.resolver.functions(name)):
+    names = [] if is_built_in(catalog, schema) else function_names(execution.tables, catalog, schema)
+    for name in visible_functions(execution.guard, names) if execution.guard else names:
+        for function in map(parse_function, execution.resolver.function_texts(name)):
             returns, arguments = str(resolve_type(function.returns)), ", ".join(map(str, _types(function.parameters)))
             yield Listing(name.name, returns, arguments, "scalar", function.deterministic, function.comment or "")

@@ -5,6 +5,7 @@ from compat.analysis.changes import changed_rows
 from compat.plan import QueryPlan
 from compat.syntax import statements
 from compat.syntax.nodes import Query
+from engine.policy.statements import authorize
 from engine.statements.changes import plan_changes
 from engine.statements.execution import Execution
 from engine.statements.writes import plan_insert
@@ -12,6 +13,7 @@ from engine.statements.writes import plan_insert
 
 def analyze(execution: Execution, analyzer: Analyzer, statement: statements.Statement) -> QueryPlan | None:
     """The query that gives the rows which the statement returns, writes or changes. None if there is none."""
+    authorize(execution, statement)
     match statement:
         case Query():
             return analyzer.query(statement)

@@ -11,8 +11,11 @@ from compat.errors import ErrorCode, TrinoError
 from compat.syntax import statements
 from compat.syntax.nodes import Argument, Expression, Node
 from compat.types import BIGINT, VARCHAR, Type
+from engine.catalogs import failures
 from engine.catalogs.base import Catalog
 from engine.catalogs.stored import StoredTable
+from engine.policy.source import Operation, Resource
+from engine.policy.statements import require_maintenance
 from engine.request import Result
 from engine.statements.branches import create_tag, drop_tag
 from engine.statements.execution import Execution
@@ -92,13 +95,16 @@ def _register_table(
         reason = "metadata_file_name cannot be empty when provided as an argument"
         raise TrinoError(ErrorCode.INVALID_PROCEDURE_ARGUMENT, reason)
     execution.request.control.footprint.written.add(name)
+    # Under another name, a table's files would have none of its policy.
+    if execution.guard and not execution.request.identity.is_admin:
+        raise failures.denied("register a table: under a policy, that is for administrators")
     target = execution.catalog_to_change(catalog, name.schema, "registering tables")
     if target.schema_properties(name.schema) is None:
         raise TrinoError(ErrorCode.SCHEMA_NOT_FOUND, f"Schema '{name.schema}' does not exist")
     target.register_table(name.schema, name.name, table_location, metadata_file_name)
 
 
-def _on_table(run: Callable[..., None]) -> Callable[..., None]:
+def _on_table(procedure: str, run: Callable[..., None]) -> Callable[..., None]:
     """Gives `run` the catalog and the table that the first two arguments name."""
 
     def run_on_table(execution: Execution, catalog: str, schema_name: str, table_name: str, **others: Any) -> None:
@@ -110,6 +116,10 @@ def _on_table(run: Callable[..., None]) -> Callable[..., None]:
             if target.schema_properties(name.schema) is None:
                 raise TrinoError(ErrorCode.SCHEMA_NOT_FOUND, f"Schema '{name.schema}' does not exist")
             raise TrinoError(ErrorCode.NOT_FOUND, f"Table '{name.schema}.{name.name}' not found")
+        if execution.guard:
+            require_maintenance(execution.guard, table, procedure)
+            if procedure == "unregister_table":
+                execution.guard.require(Operation.DROP_TABLE, Resource(*name))
         run(target, table, **others)
 
     return run_on_table
@@ -119,12 +129,17 @@ _TABLE = {"schema_name": VARCHAR, "table_name": VARCHAR}
 
 _SYSTEM_PROCEDURES = {"runtime.kill_query": Procedure(_kill_query, {"query_id": VARCHAR}, {"message": VARCHAR})}
 _CATALOG_PROCEDURES = {
-    "system.unregister_table": Procedure(_on_table(partial(Catalog.drop_table, purge=False)), _TABLE),
-    "system.rollback_to_snapshot": Procedure(
-        _on_table(partial(roll_back, code=ErrorCode.PROCEDURE_CALL_FAILED)), {**_TABLE, "snapshot_id": BIGINT}
+    "system.unregister_table": Procedure(
+        _on_table("unregister_table", partial(Catalog.drop_table, purge=False)), _TABLE
     ),
-    "system.create_tag": Procedure(_on_table(create_tag), {**_TABLE, "tag_name": VARCHAR}, {"snapshot_id": BIGINT}),
-    "system.drop_tag": Procedure(_on_table(drop_tag), {**_TABLE, "tag_name": VARCHAR}),
+    "system.rollback_to_snapshot": Procedure(
+        _on_table("rollback_to_snapshot", partial(roll_back, code=ErrorCode.PROCEDURE_CALL_FAILED)),
+        {**_TABLE, "snapshot_id": BIGINT},
+    ),
+    "system.create_tag": Procedure(
+        _on_table("create_tag", create_tag), {**_TABLE, "tag_name": VARCHAR}, {"snapshot_id": BIGINT}
+    ),
+    "system.drop_tag": Procedure(_on_table("drop_tag", drop_tag), {**_TABLE, "tag_name": VARCHAR}),
     "system.register_table": Procedure(
         _register_table, {**_TABLE, "table_location": VARCHAR}, {"metadata_file_name": VARCHAR}
     ),
@@ -141,6 +156,8 @@ def call(execution: Execution, statement: statements.CallProcedure) -> Result:
     procedure = (_SYSTEM_PROCEDURES if catalog == SYSTEM else _CATALOG_PROCEDURES).get(short_name)
     if procedure is None:
         raise TrinoError(ErrorCode.PROCEDURE_NOT_FOUND, f"Procedure not registered: {short_name}")
+    if execution.guard:
+        execution.guard.require(Operation.EXECUTE_PROCEDURE, Resource(catalog, name.schema, function=name.name))
     values = bind_arguments(execution, statement.arguments, procedure.required, procedure.optional, statement)
     procedure.run(execution, catalog, **values)
     return done("CALL")

@@ -114,20 +114,20 @@ def rename(execution: Execution, statement: statements.Rename) -> Result:
         code = ErrorCode.GENERIC_USER_ERROR if kind == "table" else ErrorCode.TABLE_NOT_FOUND
         raise _other_kind(statement, name, found, code, "ALTER {} RENAME TO ...")
     else:
-        target = _rename_target(execution, statement, name)
+        target = rename_target(execution, statement, name)
         with creating(execution, target, f"renaming {kind}s") as catalog:
             catalog.rename(found, target.schema, target.name)
     return done(f"RENAME {kind.upper()}")
 
 
-def _rename_target(execution: Execution, statement: statements.Rename, source: TableName) -> TableName:
+def rename_target(execution: Execution, statement: statements.Rename, source: TableName) -> TableName:
     kind = statement.kind
     # A table's new name is completed from its old one, and a view's from the session.
     if kind == "table":
         environment = replace(execution.environment, catalog=source.catalog, schema=source.schema)
         execution = replace(execution, environment=environment)
     target = execution.table_name(statement.new_name, statement)
-    if target.catalog not in execution.listing.catalogs():
+    if target.catalog not in execution.listing.known_catalogs:
         reason = f"Target catalog '{target.catalog}' not found"
         raise TrinoError(ErrorCode.CATALOG_NOT_FOUND, reason, statement.position)
     if taken := execution.find(target):

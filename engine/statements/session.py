@@ -29,7 +29,7 @@ def use(execution: Execution, statement: statements.Use) -> Result:
 def set_session(execution: Execution, statement: statements.SetSession) -> Result:
     name = ".".join(part.name for part in statement.name)
     try:
-        definition = find_property(name, execution.listing.catalogs())
+        definition = find_property(name, execution.listing.known_catalogs)
     except TrinoError as error:
         raise error.at(statement.value.position) from None
     failure = f"Unable to set session property '{name}' to '{format_expression(statement.value)}'"
@@ -51,7 +51,7 @@ def set_session(execution: Execution, statement: statements.SetSession) -> Resul
 def reset_session(execution: Execution, statement: statements.ResetSession) -> Result:
     name = ".".join(part.name for part in statement.name)
     try:
-        find_property(name, execution.listing.catalogs())
+        find_property(name, execution.listing.known_catalogs)
     except TrinoError as error:
         raise error.at(statement.position) from None
     return done("RESET SESSION", StateChanges(properties={name: None}))

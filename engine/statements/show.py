@@ -18,7 +18,7 @@ from engine.statements.functions import stored_signatures
 from engine.statements.results import listed, literal_rows
 from engine.statements.session import refuse_catalog_roles
 from engine.statements.session_properties import all_properties
-from engine.system.listing import ANYTHING, Scope, only, relation_of
+from engine.system.listing import ANYTHING, Relation, Scope, only, relation_of
 
 
 def _texts(*names: str) -> dict[str, Type]:
@@ -26,7 +26,7 @@ def _texts(*names: str) -> dict[str, Type]:
 
 
 def _catalogs(execution: Execution, statement: statements.Show, wanted: Constraint) -> Result:
-    longest = max(map(len, execution.listing.catalogs()))
+    longest = max(map(len, execution.listing.catalogs()), default=0)
     return listed({"Catalog": Varchar(longest)}, [(name,) for name in execution.listing.catalogs(wanted)])
 
 
@@ -54,7 +54,8 @@ def resolve(execution: Execution, name: TableName, statement: Node) -> Table | V
 def _columns(execution: Execution, statement: statements.Show, wanted: Constraint) -> Result:
     name = execution.table_name(statement.source or (), statement)
     stored = None if "$" in name.name else execution.find(name)
-    columns = relation_of(stored).columns if stored else resolve(execution, name, statement).columns
+    relation = relation_of(stored) if stored else Relation(name, resolve(execution, name, statement).columns)
+    columns = execution.listing.with_visible_columns(relation).columns
     return listed(
         _texts("Column", "Type", "Extra", "Comment"),
         [

@@ -9,6 +9,7 @@ from compat.types import DOUBLE, JSON, VARCHAR, Type
 from engine.catalogs import failures
 from engine.catalogs.inspection.statistics import Statistics, statistics_of
 from engine.catalogs.stored import StoredTable
+from engine.policy.listings import visible_columns
 from engine.properties import ANALYZE_PROPERTIES
 from engine.request import Result
 from engine.statements.execution import Execution
@@ -50,6 +51,8 @@ def show_stats(execution: Execution, statement: statements.ShowStats) -> Result:
     if isinstance(statement.subject, nodes.Query):
         raise not_supported("SHOW STATS for a query", statement.position)
     name = execution.table_name(statement.subject, statement)
+    if execution.guard:
+        execution.guard.require_access(name.catalog)
     table = execution.find(name)
     if not isinstance(table, StoredTable):
         try:
@@ -57,4 +60,8 @@ def show_stats(execution: Execution, statement: statements.ShowStats) -> Result:
         except TrinoError as error:
             raise failures.table_not_found(name) if error.code == ErrorCode.SCHEMA_NOT_FOUND else error from None
         raise not_supported("SHOW STATS for anything but a stored table", statement.position)
+    if execution.guard and not execution.guard.sees_whole(table):
+        shown = [column.name for column in visible_columns(execution.guard, name, table.columns)]
+        execution.guard.require_select(name, shown)
+        return listed(_COLUMNS, map(Statistics, (*shown, None)))
     return listed(_COLUMNS, statistics_of(table.with_rows(execution.request.control)))

@@ -152,7 +152,7 @@ def _elements(
 
 def _model_table(execution: Execution, like: statements.LikeTable, statement: Node) -> StoredTable:
     name = execution.table_name(like.name, statement)
-    if name.catalog not in execution.listing.catalogs():
+    if name.catalog not in execution.listing.known_catalogs:
         reason = f"LIKE table catalog '{name.catalog}' not found"
         raise TrinoError(ErrorCode.CATALOG_NOT_FOUND, reason, statement.position)
     model = execution.find(name)

@@ -12,6 +12,7 @@ from compat.syntax import statements
 from compat.syntax.parser import parse_query
 from compat.syntax.text import type_sql
 from compat.types import INTERVAL_DAY
+from engine.catalogs import failures
 from engine.catalogs.changes import FORMAT_VERSION
 from engine.catalogs.stored import StoredTable, StoredView, TableDefinition, ViewDefinition
 from engine.materialized import Materialization, materialization_of, version_of
@@ -108,6 +109,9 @@ def refresh_materialized_view(execution: Execution, statement: statements.Refres
         raise missing("materialized view", name, None, ErrorCode.TABLE_NOT_FOUND, statement)
     environment = replace(execution.environment, catalog=view.default_catalog, schema=view.default_schema)
     plan = Analyzer(environment, execution.resolver, ()).query(parse_query(view.sql))
+    # Others would be served what this user sees as if it were everything.
+    if execution.guard and execution.guard.has_applied_rules:
+        raise failures.denied(f"refresh materialized view {name}: a row filter or a mask applies to what it reads")
     _check_unchanged(table, plan, statement)
     refreshed = view.model_copy(update={"refreshed": environment.start, "sources": _versions_read(execution)})
     metadata = table.metadata

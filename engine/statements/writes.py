@@ -6,6 +6,7 @@ from dataclasses import replace
 from pyiceberg.table.refs import MAIN_BRANCH
 
 from compat.analysis import Analyzer
+from compat.analysis.protection import refusing_hidden_rows
 from compat.analysis.writes import assign
 from compat.errors import ErrorCode, TrinoError
 from compat.lowering import lower_insert
@@ -81,6 +82,10 @@ def plan_insert(
     plan = analyzer.query(statement.query)
     types = {column.name: column.type for column in table.columns}
     try:
-        return table, assign(plan, [types[name] for name in _insert_columns(table, statement)])
+        names = _insert_columns(table, statement)
+        plan = assign(plan, [types[name] for name in names])
     except TrinoError as error:
         raise error.at(statement.position) from None
+    if (protection := execution.resolver.protection(table)) and protection.filters:
+        plan = refusing_hidden_rows(analyzer, protection, plan, names, table.columns)
+    return table, plan

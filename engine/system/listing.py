@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import structlog
@@ -14,6 +14,8 @@ from engine.catalogs.failures import TokenRefused
 from engine.catalogs.stored import StoredTable, StoredView
 from engine.catalogs.views import definition_of
 from engine.materialized import materialization_of
+from engine.policy import listings
+from engine.policy.guard import Guard
 from engine.request import Control
 from engine.system.functions import holds_function
 
@@ -63,16 +65,27 @@ def relation_of(stored: StoredTable | StoredView) -> Relation:
 
 
 class Listing:
-    def __init__(self, tables: TableAccess, catalogs: Sequence[str], built_in: BuiltIn, control: Control) -> None:
+    def __init__(
+        self, tables: TableAccess, catalogs: Sequence[str], built_in: BuiltIn, control: Control, guard: Guard | None
+    ) -> None:
+        self._guard = guard
         self._tables = tables
-        self._catalogs = sorted([SYSTEM, *catalogs])
+        self.known_catalogs = sorted([SYSTEM, *catalogs])  # Whether or not the user may see them.
         self._built_in = built_in
         self._control = control
 
     def catalogs(self, wanted: Constraint = ANYTHING) -> list[str]:
-        return [catalog for catalog in self._catalogs if wanted.allows(catalog)]
+        catalogs = list(filter(wanted.allows, self.known_catalogs))
+        return listings.visible_catalogs(self._guard, catalogs) if self._guard else catalogs
+
+    def _may_access(self, catalog: str) -> bool:
+        return self._guard is None or self._guard.may_access(catalog)
 
     def schemas(self, catalog: str, wanted: Constraint = ANYTHING) -> list[str]:
+        schemas = self._all_schemas(catalog, wanted) if self._may_access(catalog) else []
+        return listings.visible_schemas(self._guard, catalog, schemas) if self._guard else schemas
+
+    def _all_schemas(self, catalog: str, wanted: Constraint) -> list[str]:
         stored = [] if catalog == SYSTEM else self._tables.catalog(catalog).list_schemas()
         return sorted(schema for schema in {*stored, *self._built_in(catalog)} if wanted.allows(schema))
 
@@ -85,6 +98,18 @@ class Listing:
 
     def names(self, scope: Scope, *, views: bool) -> list[TableName]:
         """Either the views or the tables, without loading any."""
+        return self._visible(self.all_names(scope, views=views))
+
+    def _visible(self, names: list[TableName]) -> list[TableName]:
+        return listings.visible_tables(self._guard, names) if self._guard else names
+
+    def with_visible_columns(self, relation: Relation) -> Relation:
+        if self._guard is None:
+            return relation
+        return replace(relation, columns=listings.visible_columns(self._guard, relation.name, relation.columns))
+
+    def all_names(self, scope: Scope, *, views: bool) -> list[TableName]:
+        """Also those that the policy hides."""
 
         def in_schema(place: tuple[str, str]) -> list[TableName]:
             names = self._names_in(*place, views=views)
@@ -96,12 +121,12 @@ class Listing:
         """Leaves out what cannot be loaded, so that one broken or forbidden table does not hide the others."""
         if scope.name.values is not None and scope.schema.values is not None:
             wanted = _exact_names(scope.name)
-            names = [TableName(*place, name) for place in self._places(scope) for name in wanted]
+            names = self._visible([TableName(*place, name) for place in self._places(scope) for name in wanted])
         else:
             names = self.names(scope, views=False) if tables else []
             names += self.names(scope, views=True) if views else []
         return [
-            relation
+            self.with_visible_columns(relation)
             for relation in self._concurrently(self._try_load, names)
             if relation and (views if isinstance(relation.stored, StoredView) else tables)
         ]
@@ -110,9 +135,10 @@ class Listing:
         """The schemas to look in. Those that the filters name are not checked: a missing one lists nothing."""
         return [
             (catalog, schema)
-            for catalog in self.catalogs(scope.catalog)
+            for catalog in self.known_catalogs
+            if scope.catalog.allows(catalog) and self._may_access(catalog)
             for schema in (
-                self.schemas(catalog, scope.schema) if scope.schema.values is None else _exact_names(scope.schema)
+                self._all_schemas(catalog, scope.schema) if scope.schema.values is None else _exact_names(scope.schema)
             )
         ]
 

@@ -1,16 +1,20 @@
 """The analyser's one door to tables, built in or stored."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
-from compat.context import Column, Table, TableName, Version, View
+from compat.context import Column, Protection, Table, TableName, Version, View
 from compat.errors import ErrorCode, TrinoError
 from engine.catalogs import failures
 from engine.catalogs.access import TableAccess
-from engine.catalogs.stored import StoredTable
+from engine.catalogs.stored import StoredTable, StoredView
 from engine.materialized import materialization_of
+from engine.policy.guard import Guard, TableRules, columns_today
+from engine.policy.reading import protect_listed, protect_stored, protection_of
+from engine.policy.source import Operation, Resource
 from engine.request import QueryDirectory, Request
 from engine.system import information_schema, jdbc, metadata, runtime
 from engine.system.functions import function_texts
@@ -49,8 +53,10 @@ class StatementResolver:
         queries: QueryDirectory,
         transactions: Transactions,
         transaction: Transaction | None,
+        guard: Guard | None = None,
     ) -> None:
-        self.listing = Listing(tables, catalogs, _built_in_columns, request.control)
+        self.guard = guard
+        self.listing = Listing(tables, catalogs, _built_in_columns, request.control, guard)
         self.resolved: list[Table | View] = []
         self._footprint = request.control.footprint
         self._start = start
@@ -61,19 +67,45 @@ class StatementResolver:
     def resolve(self, name: TableName, version: Version | None = None) -> Table | View:
         self._footprint.read.add(name)
         relation: Table | View
+        if self.guard:
+            self.guard.require_access(name.catalog)
         if is_built_in(name.catalog, name.schema):
             relation = self._built_in_table(name)
             if version is not None:
                 raise TrinoError(ErrorCode.NOT_SUPPORTED, "This connector does not support versioned tables")
+            if self.guard:
+                relation = protect_listed(self.guard, self._guarded_by, relation)
         else:
             relation = self._tables.resolve(name, version)
             if version is None and isinstance(relation, Table):
                 relation = self._as_of_now(relation)
+            if self.guard:
+                relation = protect_stored(self.guard, self._guarded_by, relation, is_past=version is not None)
         self.resolved.append(relation)
         return relation
 
+    def protection(self, stored: StoredTable | StoredView, rules: TableRules | None = None) -> Protection | None:
+        """For a relation that is not read, or under other rules than the user's."""
+        if self.guard is None:
+            return None
+        columns = columns_today(stored)
+        rules = self.guard.table_rules(stored.name, columns) if rules is None else rules
+        return protection_of(self.guard, self._guarded_by, stored, columns, rules)
+
+    def _guarded_by(self, guard: Guard | None) -> "StatementResolver":
+        other = copy(self)
+        other.guard = guard
+        return other
+
     def functions(self, name: TableName) -> Sequence[str]:
-        if is_built_in(name.catalog, name.schema) or name.catalog not in self.listing.catalogs():
+        texts = self.function_texts(name)
+        if texts and self.guard:
+            self.guard.require(Operation.EXECUTE_FUNCTION, Resource(name.catalog, name.schema, function=name.name))
+        return texts
+
+    def function_texts(self, name: TableName) -> Sequence[str]:
+        """For the statements that manage functions, and do not call them."""
+        if is_built_in(name.catalog, name.schema) or name.catalog not in self.listing.known_catalogs:
             return ()
         return function_texts(self._tables, name)
 
@@ -92,7 +124,7 @@ class StatementResolver:
         if not isinstance(stored, StoredTable):
             return table
         if view := materialization_of(stored):
-            if not view.is_usable(self._tables, self._start):
+            if not view.is_usable(self._tables, self._start) or (self.guard and not self.guard.sees_sources(view)):
                 columns = view.columns(stored.columns)
                 return View(table.name, columns, view.sql, view.default_catalog, view.default_schema)
             table = replace(table, columns=view.columns(table.columns))

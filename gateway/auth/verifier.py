@@ -6,6 +6,7 @@ from typing import Any
 from jose import jwt
 from jose.exceptions import ExpiredSignatureError, JOSEError
 
+from compat.context import claim_at
 from engine.request import Identity
 from gateway.auth.credentials import AuthenticationError
 from gateway.auth.keys import ALGORITHMS, IssuerKeys
@@ -61,12 +62,12 @@ class Verifier:
         return Verified(self._identity(issuer, claims), token, expires)
 
     def _identity(self, issuer: _Issuer, claims: dict[str, Any]) -> Identity:
-        name = _claim(claims, issuer.settings.name_claim) or claims["sub"]
+        name = claim_at(claims, issuer.settings.name_claim) or claims["sub"]
         if not claims["sub"] or not isinstance(name, str):
             raise AuthenticationError("The token names no user")
         if not self._may_give(issuer, name):
             raise AuthenticationError("The token's user name belongs to another way of logging in")
-        claimed = _claim(claims, issuer.settings.roles_claim)
+        claimed = claim_at(claims, issuer.settings.roles_claim)
         roles = frozenset(
             issuer.prefix + role
             for role in (claimed if isinstance(claimed, list) else [claimed])
@@ -87,13 +88,3 @@ async def _verified_claims(token: str, issuer: _Issuer) -> Any:
     if not keys:
         raise AuthenticationError("The token is not signed with a key of the issuer")
     return jwt.decode(token, keys, [header["alg"]], _CHECKS, issuer.settings.audience, issuer.settings.issuer)
-
-
-def _claim(claims: dict[str, Any], path: str) -> object:
-    """A claim's own name may hold dots, as when it is a URL."""
-    if path in claims:
-        return claims[path]
-    value: object = claims
-    for step in path.split("."):
-        value = value.get(step) if isinstance(value, dict) else None
-    return value

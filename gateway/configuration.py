@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, IPvAnyNetwork, PositiveFloat, SecretStr, ValidationError, model_validator
+from pydantic import ByteSize, Field, IPvAnyNetwork, PositiveFloat, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from engine.files.settings import FileSettings
@@ -73,6 +73,12 @@ class QuerySettings(Section):
     groups: dict[str, GroupSettings] = Field({}, description="A query is in the first that takes it, or `default`.")
 
 
+class SpoolingSettings(Section):
+    enabled: bool = Field(True, description="Send rows in segments to clients that offer an encoding.")
+    storage: ByteSize = Field(ByteSize(2**30), description="Disk for segments. 0 keeps all of them inside pages.")
+    expiry_seconds: float = Field(3600, gt=0, description="How long an ended query's segments are kept unused.")
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter=_DELIMITER, extra="forbid", frozen=True)
 
@@ -80,6 +86,7 @@ class Settings(BaseSettings):
     auth: AuthSettings = AuthSettings()
     rates: RateSettings = RateSettings()
     queries: QuerySettings = QuerySettings()
+    spooling: SpoolingSettings = SpoolingSettings()
     result_cache: ResultCacheSettings = ResultCacheSettings()
     audit: AuditSettings = AuditSettings()
     spark: SparkSettings = SparkSettings()

@@ -59,6 +59,7 @@ _SYSTEM_PROPERTIES = {
     ),
     "query_max_run_time": PropertyDefinition(VARCHAR, "How long a query may take in all", "100.00d", _duration),
     _RESULT_CACHE: PropertyDefinition(BOOLEAN, "Whether a result may come from a cache", True),
+    "spooling_enabled": PropertyDefinition(BOOLEAN, "Whether rows may travel in segments", True),
     TIME_ZONE: PropertyDefinition(VARCHAR, "The time zone, as SET TIME ZONE sets it", check=_zone),
     # None of the rest can change a result.
     "distinct_aggregations_strategy": _choice("SINGLE_STEP MARK_DISTINCT PRE_AGGREGATE SPLIT_TO_SUBQUERIES AUTOMATIC"),
@@ -78,7 +79,7 @@ _SYSTEM_PROPERTIES = {
         optimize_metadata_queries optimize_top_n_ranking prefer_partial_aggregation prefer_streaming_operators
         push_aggregation_through_outer_join push_partial_aggregation_through_join push_table_write_through_union
         redistribute_writes resource_overcommit rewrite_filtering_semi_join_to_inner_join scale_writers spatial_join
-        spill_enabled spooling_enabled task_scale_writers_enabled use_cost_based_partitioning
+        spill_enabled task_scale_writers_enabled use_cost_based_partitioning
         use_preferred_write_partitioning use_table_scan_node_partitioning""",
     ),
     **_each(

@@ -21,11 +21,13 @@ from gateway.queries.service import QueryService
 from gateway.rates import TooManyRequestsError
 from gateway.trino.routes import TrinoProtocol
 from gateway.trino.slugs import Slugs
+from gateway.trino.spooling.protocol import Spooling
 
 
 def create_app(settings: Settings, queries: QueryService, is_ready: Callable[[], bool]) -> ASGIApp:
     door = Door(settings, queries.events)
-    protocol = TrinoProtocol(queries, door, Slugs(settings.server.signing_key))
+    slugs = Slugs(settings.server.signing_key)
+    protocol = TrinoProtocol(queries, door, slugs, Spooling(settings, queries, slugs))
     # Plain routes: these endpoints read raw requests, and FastAPI's injection would only add to each query's cost.
     app = FastAPI(
         routes=[*protocol.routes(), *door.routes, *_probes(is_ready)], openapi_url=None, redirect_slashes=False

@@ -1,4 +1,4 @@
-"""JSON answers."""
+"""Answers, compressed where that pays."""
 
 import asyncio
 import gzip
@@ -16,12 +16,17 @@ _ACCEPTS_GZIP = re.compile(r"(?:^|,)\s*gzip\s*(?:;\s*q=(?:1|0\.0*[1-9])[\d.]*\s*
 
 
 async def json_response(request: Request, document: object, headers: Iterable[tuple[str, str]] = ()) -> Response:
-    body = orjson.dumps(document)
+    return await bytes_response(request, orjson.dumps(document), "application/json", headers)
+
+
+async def bytes_response(
+    request: Request, body: bytes, media_type: str, headers: Iterable[tuple[str, str]] = (), may_compress: bool = True
+) -> Response:
     lines = [("cache-control", "no-store"), *headers]
-    if _compression_pays(request, body):
+    if may_compress and _compression_pays(request, body):
         body = await asyncio.to_thread(gzip.compress, body, 1)
         lines.append(("content-encoding", "gzip"))
-    response = Response(body, media_type="application/json")
+    response = Response(body, media_type=media_type)
     response.raw_headers += [(name.encode(), value.encode("latin-1")) for name, value in lines]
     return response
 

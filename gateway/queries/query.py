@@ -67,6 +67,8 @@ class Query:
         self.request = request
         self.shown_sql = redact(request.sql)
         self.encoder = encoder
+        self.encoding: str | None = None  # The protocol's name for what the encoder makes, if not its usual rows.
+        self.regroup: Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]] = iter
         self.state = State.QUEUED
         self.error: TrinoError | None = None
         self.progress = Progress()
@@ -203,6 +205,10 @@ class Query:
             # The loop has closed if the server is stopping.
             with suppress(RuntimeError):
                 wake.get_loop().call_soon_threadsafe(_resolve, wake)
+
+    @property
+    def is_update(self) -> bool:
+        return self._outline is not None and self._outline.update_type is not None
 
     @property
     def retained_bytes(self) -> int:

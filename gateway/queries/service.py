@@ -189,7 +189,7 @@ class QueryService:
         result = self._execute(request)
         with closing(result.batches):
             query.advance(State.RUNNING, result)
-            for batch in result.batches:
+            for batch in query.regroup(result.batches):
                 query.rows_made += 0 if result.update_type else batch.num_rows
                 for piece in query.encoder(result.columns, batch):
                     if not query.wait_for_room(_PAUSE_AFTER_SECONDS):

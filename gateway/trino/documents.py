@@ -35,7 +35,9 @@ def _contents(query: Query, page: Page) -> Document:
     with_precision = knows_precision(query.request.state)
     contents: Document = {"columns": [describe_column(column, with_precision) for column in outline.columns]}
     if page.pieces:
-        contents["data"] = orjson.Fragment(b"[%b]" % b",".join(page.pieces))
+        listed = orjson.Fragment(b"[%b]" % b",".join(page.pieces))
+        is_plain = query.encoding is None or outline.update_type is not None
+        contents["data"] = listed if is_plain else {"encoding": query.encoding, "segments": listed}
     if outline.update_type is not None:
         contents["updateType"] = outline.update_type
     if outline.update_count is not None:

@@ -25,6 +25,7 @@ from gateway.trino.documents import query_info, query_results
 from gateway.trino.headers import change_headers, claimed_users, read_state
 from gateway.trino.prepared import PreparedStatementCheck
 from gateway.trino.slugs import Slugs
+from gateway.trino.spooling.protocol import ENCODING_HEADER, Spooling
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -35,11 +36,12 @@ _UNKNOWN_USER = Identity("", "", "")
 
 
 class TrinoProtocol:
-    def __init__(self, queries: QueryService, door: Door, slugs: Slugs) -> None:
+    def __init__(self, queries: QueryService, door: Door, slugs: Slugs, spooling: Spooling) -> None:
         self._queries = queries
         self._door = door
         self._prepared = PreparedStatementCheck()
         self._slugs = slugs
+        self._spooling = spooling
 
     def routes(self) -> list[Route]:
         page = "/v1/statement/executing/{query_id}/{slug}/{token}"
@@ -52,6 +54,7 @@ class TrinoProtocol:
             Route("/v1/statement", self._check_credentials, methods=["HEAD"]),
             Route("/v1/query/{query_id}", self._describe, methods=["GET"]),
             Route("/v1/query/{query_id}", self._cancel_by_id, methods=["DELETE"]),
+            *self._spooling.routes(),
         ]
 
     async def _submit(self, request: Request) -> Response:
@@ -62,6 +65,7 @@ class TrinoProtocol:
         except ProviderUnavailableError as error:
             # Clients would retry a 503 in silence, for minutes.
             query = self._queries.refuse("", _UNKNOWN_USER, error)
+        self._spooling.negotiate(request, query)
         # Several clients overlook rows and errors in this answer, so even a refusal waits for the first GET.
         base_url = origin_of(request).base_url
         return await json_response(request, query_results(query, base_url, self._page_uri(base_url, query, 0)))
@@ -88,6 +92,8 @@ class TrinoProtocol:
                 headers = list(change_headers(page.outline.changes))
             except TrinoError as error:
                 page = replace(page, error=error)
+        if query.encoding and page.outline and not query.is_update:
+            headers.append((ENCODING_HEADER, query.encoding))
         base_url = origin_of(request).base_url
         next_uri = None if page.is_last else self._page_uri(base_url, query, page.number + 1)
         return await json_response(request, query_results(query, base_url, next_uri, page), headers)

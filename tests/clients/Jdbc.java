@@ -16,6 +16,13 @@ public class Jdbc {
             prepared("immediate", connection);
             batch(connection);
         }
+        for (String encoding : new String[] {"json+zstd", "json+lz4", "json"}) {
+            var properties = new java.util.Properties();
+            properties.setProperty("encoding", encoding);
+            try (var connection = DriverManager.getConnection(url, properties)) {
+                segments(encoding, connection);
+            }
+        }
     }
 
     static void metadata(DatabaseMetaData metadata, String schema) throws SQLException {
@@ -70,6 +77,16 @@ public class Jdbc {
             print("batch", counts[0], counts[1]);
         }
         rows("meals", connection.createStatement().executeQuery("SELECT pet FROM meals ORDER BY 1"), "pet");
+    }
+
+    static void segments(String label, Connection connection) throws SQLException {
+        var rows = connection.createStatement().executeQuery("SELECT orderkey, comment FROM tpch.tiny.lineitem");
+        long count = 0, keys = 0, characters = 0;
+        for (; rows.next(); count++) {
+            keys += rows.getLong(1);
+            characters += rows.getString(2).length();
+        }
+        print(label, count, keys, characters);
     }
 
     static void rows(String label, ResultSet rows, String... columns) throws SQLException {

@@ -56,3 +56,12 @@ def test_transactions_commit_and_recover_from_a_failure(seen):
 def test_batches(seen):
     assert seen["batch"] == ["1|1"]
     assert seen["meals"] == ["7", "null"]
+
+
+@pytest.mark.parametrize("encoding", ["json+zstd", "json+lz4", "json"])
+def test_spooled_segments(seen, server, encoding):
+    [totals] = server.rows("SELECT count(*), sum(orderkey), sum(length(comment)) FROM tpch.tiny.lineitem")
+    assert seen[encoding] == ["|".join(map(str, totals))]
+    pages = server.query("SELECT orderkey, comment FROM tpch.tiny.lineitem", query_data_encoding=encoding).pages
+    kinds = {segment["type"] for page in pages if "data" in page for segment in page["data"]["segments"]}
+    assert kinds == {"inline", "spooled"}

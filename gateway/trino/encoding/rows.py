@@ -11,21 +11,27 @@ from gateway.trino.encoding.values import ValueEncoder, bracketed
 
 # Large enough to spread the cost of each kernel call, and small enough that its text takes little memory.
 _SLICE_BYTES = 2**20
-_MAX_SLICE_ROWS = 2**15
+_LEAST_ROW_BYTES = 32
 _PIECE_BYTES = 2**18
 
 
 def encode_rows(types: Sequence[Type], batch: pa.RecordBatch, with_precision: bool) -> Iterator[bytes]:
     """Each piece is some whole rows with commas between them: `[1,"a"],[2,"b"]`."""
+    encoder = ValueEncoder(with_precision)
+    for part in slices(types, batch, _SLICE_BYTES):
+        columns = zip(types, part.columns, strict=True)
+        yield from _pieces(bracketed((encoder.json(*column) for column in columns), ",", "],"))
+
+
+def slices(types: Sequence[Type], batch: pa.RecordBatch, size: int) -> Iterator[pa.RecordBatch]:
+    """Each has about `size` bytes of values at most, and none is empty."""
     if not batch.num_rows or not types:
         return
-    encoder = ValueEncoder(with_precision)
     padding = sum(part.length for type_ in types for part in type_.walk() if isinstance(part, Char))
     row_bytes = 1 + padding + (batch.nbytes // batch.num_rows if batch.num_rows > 1 else 0)
-    step = min(_MAX_SLICE_ROWS, 1 + _SLICE_BYTES // row_bytes)
+    step = 1 + size // max(row_bytes, _LEAST_ROW_BYTES)
     for start in range(0, batch.num_rows, step):
-        columns = zip(types, batch.slice(start, step).columns, strict=True)
-        yield from _pieces(bracketed((encoder.json(*column) for column in columns), ",", "],"))
+        yield batch.slice(start, step)
 
 
 def _pieces(rows: pa.Array) -> Iterator[bytes]:

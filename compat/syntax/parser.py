@@ -1,17 +1,22 @@
 """Reads Trino's SQL into a syntax tree, or raises the error that Trino would."""
 
 import sys
+import threading
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
+
+from cachetools import LRUCache
 
 from compat.errors import ErrorCode, TrinoError
 from compat.limits import MAX_STATEMENT_CHARACTERS, RECURSION_FRAMES
 from compat.syntax.grammar import commands, expressions, queries, routines, types
 from compat.syntax.grammar.cursor import Cursor
 from compat.syntax.nodes import Expression, FunctionDefinition, Query, TypeName
-from compat.syntax.statements import Statement
+from compat.syntax.statements import ExecuteImmediate, Statement
 
 Tree = TypeVar("Tree")
+
+_REMEMBERED_CHARACTERS = 2**19
 
 # Whoever walks a syntax tree has imported this module to get it.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_FRAMES))
@@ -22,8 +27,21 @@ class Parsed(NamedTuple):
     parameter_count: int
 
 
+# Dashboards repeat their queries. Other statements seldom come twice, and some hold secrets.
+_queries: LRUCache[str, tuple[Parsed, int]] = LRUCache(_REMEMBERED_CHARACTERS, lambda entry: entry[1])
+_queries_lock = threading.Lock()
+
+
 def parse(sql: str) -> Parsed:
-    return _read(sql, lambda cursor: Parsed(commands.statement(cursor), cursor.parameter_count))
+    with _queries_lock:
+        if known := _queries.get(sql):
+            return known[0]
+    parsed = _read(sql, lambda cursor: Parsed(commands.statement(cursor), cursor.parameter_count))
+    statement = parsed.statement.statement if isinstance(parsed.statement, ExecuteImmediate) else parsed.statement
+    if isinstance(statement, Query) and len(sql) <= _REMEMBERED_CHARACTERS // 16:
+        with _queries_lock:
+            _queries[sql] = parsed, len(sql)
+    return parsed
 
 
 def parse_query(sql: str) -> Query:

@@ -29,13 +29,16 @@ class Backend:
             if self._engine.done():
                 return None
             from engine.engine import Engine
+            from gateway.policy.assembly import open_policy
 
             settings = self._settings
+            data_dir = settings.server.data_dir.expanduser().resolve()
             engine = Engine(
-                settings.server.data_dir.expanduser().resolve(),
+                data_dir,
                 settings.spark,
                 settings.catalogs,
                 queries,
+                open_policy(settings.policy, data_dir),
                 result_cache_bytes=settings.result_cache.memory,
             )
             self._engine.set_result(engine)

@@ -13,6 +13,7 @@ from engine.files.settings import FileSettings
 from engine.settings import CatalogSettings, ResultCacheSettings, Section, SetupError, SparkSettings
 from gateway.addresses import is_loopback
 from gateway.auth.settings import AuthSettings
+from gateway.policy.settings import PolicySettings
 from gateway.watching.settings import AuditSettings
 
 _PREFIX = "FLOEGATE_"
@@ -84,6 +85,7 @@ class Settings(BaseSettings):
 
     server: ServerSettings = Field(default_factory=ServerSettings)
     auth: AuthSettings = AuthSettings()
+    policy: PolicySettings | None = None
     rates: RateSettings = RateSettings()
     queries: QuerySettings = QuerySettings()
     spooling: SpoolingSettings = SpoolingSettings()
@@ -168,6 +170,9 @@ def _refuse_open_door(settings: Settings) -> None:
 
 
 def _refuse_missing_parts(settings: Settings) -> None:
+    for names in (settings.auth.account_names, settings.auth.issuers):
+        if settings.policy and len({name.lower() for name in names}) < len(names):
+            raise SetupError("Rename one of two accounts or issuers that differ only in case, which [policy] ignores.")
     if settings.auth.certificates and not (settings.server.tls and settings.server.tls.client_ca):
         raise SetupError("Add the configuration key server.tls.client_ca, which [auth.certificates] needs.")
     for name, catalog in settings.catalogs.items():

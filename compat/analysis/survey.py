@@ -13,7 +13,7 @@ from compat.syntax import nodes
 
 def unknown_names(analyzer: Analyzer, statement: nodes.Node) -> Iterator[TrinoError]:
     """An error for each table, function and type that cannot be used."""
-    parts = list(_walk(statement))
+    parts = list(walk(statement))
     queries = {(part.name.name,) for part in parts if isinstance(part, nodes.NamedQuery)}
     inline = {part.name[-1].name for part in parts if isinstance(part, nodes.FunctionDefinition)}
     for part in parts:
@@ -35,7 +35,7 @@ def _plain(name: nodes.QualifiedName) -> tuple[str, ...]:
     return tuple(part.name for part in name)
 
 
-def _walk(root: nodes.Node) -> Iterator[nodes.Node]:
+def walk(root: nodes.Node) -> Iterator[nodes.Node]:
     pending: list[object] = [root]
     while pending:
         item = pending.pop()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal as OneOf
 
+from compat.syntax.access_statements import AccessChange, AccessInspection, Principal
 from compat.syntax.nodes import (
     Argument,
     Expression,
@@ -24,12 +25,6 @@ RelationKind = OneOf["table", "view", "materialized view"]
 class Property(Node):
     name: Identifier
     value: Expression | None  # None is DEFAULT.
-
-
-@dataclass(frozen=True, slots=True)
-class Principal(Node):
-    name: Identifier
-    kind: OneOf["user", "role"] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -360,11 +355,6 @@ class ShowRoles(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class ShowGrants(Node):
-    table: QualifiedName | None = None
-
-
-@dataclass(frozen=True, slots=True)
 class Use(Node):
     catalog: Identifier | None
     schema: Identifier
@@ -460,9 +450,9 @@ ViewChange = CreateView | CreateMaterializedView | RefreshMaterializedView
 BranchChange = CreateBranch | DropBranch | FastForwardBranch
 Write = Insert | Update | Delete | Merge | Truncate
 Upkeep = TableExecute | Analyze | CallProcedure
-Inspection = Explain | Show | ShowCreate | ShowStats | ShowRoles | ShowGrants
+Inspection = Explain | Show | ShowCreate | ShowStats | ShowRoles | AccessInspection
 SessionChange = Use | SetSession | ResetSession | SetTimeZone | SetPath | SetRole | SetSessionAuthorization
 Preparation = Prepare | Deallocate | Execute | ExecuteImmediate | DescribePrepared
 TransactionControl = StartTransaction | Commit | Rollback
-Definition = SchemaChange | TableChange | ViewChange | BranchChange | CreateFunction | DropFunction
+Definition = SchemaChange | TableChange | ViewChange | BranchChange | CreateFunction | DropFunction | AccessChange
 Statement = Query | Definition | Write | Upkeep | Inspection | SessionChange | Preparation | TransactionControl

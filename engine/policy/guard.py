@@ -69,9 +69,10 @@ class Guard:
         self._answers: dict[tuple[Operation, Resource, Resource | None], bool] = {}
         self._table_rules: dict[TableName, TableRules] = {}
 
-    def as_user(self, name: str) -> "Guard":
-        """For a rule that reads other tables with the rights of a user who has only a name."""
-        request = replace(self.request, identity=Identity("", name, name), state=replace(self.request.state, roles={}))
+    def as_user(self, name: str, roles: frozenset[str] = frozenset()) -> "Guard":
+        """For a user who has not logged in, such as the one whose rights a rule reads other tables with."""
+        identity = Identity("", name, name, roles)
+        request = replace(self.request, identity=identity, state=replace(self.request.state, roles={}))
         return Guard(self.source, self.hash_key, request, self.tables)
 
     def allows(self, operation: Operation, resource: Resource, target: Resource | None = None) -> bool:

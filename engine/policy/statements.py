@@ -8,6 +8,7 @@ from compat.analysis.tables import scan
 from compat.context import Table, TableName
 from compat.errors import ErrorCode, TrinoError
 from compat.syntax import statements as s
+from compat.syntax.access_statements import AccessChange, AccessInspection
 from compat.syntax.nodes import QualifiedName, Query
 from engine.catalogs import failures
 from engine.catalogs.stored import StoredTable, StoredView
@@ -29,7 +30,8 @@ _CHECKED_ELSEWHERE = (
     | s.TransactionControl
     | s.ShowStats
     | s.ShowRoles
-    | s.ShowGrants
+    | AccessChange
+    | AccessInspection
     | s.ResetSession
     | s.SetTimeZone
     | s.SetPath

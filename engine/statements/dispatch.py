@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from compat.errors import not_supported
-from compat.syntax import nodes, statements
+from compat.syntax import access_statements, nodes, statements
 from engine.policy.statements import perform_guarded
 from engine.request import Result
 from engine.statements import (
@@ -13,10 +13,13 @@ from engine.statements import (
     columns,
     explain,
     functions,
+    grants,
+    policies,
     prepared,
     procedures,
     queries,
     relations,
+    roles,
     schemas,
     session,
     show,
@@ -66,15 +69,23 @@ _HANDLERS: dict[type, Callable[[Execution, Any], Result]] = {
     statements.Analyze: table_statistics.analyze,
     statements.ShowStats: table_statistics.show_stats,
     statements.Show: show.show,
-    statements.ShowRoles: show.show_roles,
-    statements.ShowGrants: show.show_grants,
+    statements.ShowRoles: roles.show_roles,
+    access_statements.CreateRole: roles.create_role,
+    access_statements.DropRole: roles.drop_role,
+    access_statements.ChangeRoles: roles.change_roles,
+    access_statements.ChangePrivileges: grants.change_privileges,
+    access_statements.ShowGrants: grants.show_grants,
+    access_statements.CreatePolicy: policies.create_policy,
+    access_statements.DropPolicy: policies.drop_policy,
+    access_statements.ShowPolicies: policies.show_policies,
+    access_statements.ShowEffectivePolicy: policies.show_effective_policy,
     statements.ShowCreate: show_create.show_create,
     statements.Use: session.use,
     statements.SetSession: session.set_session,
     statements.ResetSession: session.reset_session,
     statements.SetTimeZone: session.set_time_zone,
     statements.SetPath: session.set_path,
-    statements.SetRole: session.set_role,
+    statements.SetRole: roles.set_role,
     statements.SetSessionAuthorization: session.set_session_authorization,
     statements.StartTransaction: session.start_transaction,
     statements.Commit: session.end_transaction,

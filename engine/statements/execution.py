@@ -91,13 +91,16 @@ class Execution:
         found = self.tables.catalog(catalog)
         if is_built_in(catalog, schema):
             raise TrinoError(ErrorCode.NOT_SUPPORTED, f"Schema '{catalog}.{schema}' cannot be changed")
+        self.require_autocommit(catalog)
+        return found
+
+    def require_autocommit(self, catalog: str) -> None:
         if self.transaction and self.transaction.read_only:
             raise TrinoError(ErrorCode.READ_ONLY_VIOLATION, "Cannot execute write in a read-only transaction")
         if self.transaction:
             reason = f"Catalog only supports writes using autocommit: {catalog}"
             raise TrinoError(ErrorCode.AUTOCOMMIT_WRITE_CONFLICT, reason)
         self.request.control.raise_if_cancelled()
-        return found
 
     def find(self, name: TableName) -> StoredTable | StoredView | None:
         """What a catalog stores under this name, if there is such a catalog."""

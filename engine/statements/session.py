@@ -2,7 +2,6 @@
 
 from compat.errors import ErrorCode, TrinoError
 from compat.syntax import statements
-from compat.syntax.nodes import Identifier
 from compat.syntax.text import format_expression
 from compat.types import INTERVAL_DAY, Varchar
 from compat.zones import canonical_zone, offset_zone
@@ -11,8 +10,6 @@ from engine.request import Result, StateChanges
 from engine.statements.execution import Execution
 from engine.statements.results import done
 from engine.statements.session_properties import TIME_ZONE, find_property
-from engine.system.information_schema import no_catalog_roles
-from engine.system.listing import SYSTEM
 
 _MILLIS_PER_MINUTE = 60_000
 _ISOLATION = "isolation level "
@@ -93,24 +90,6 @@ def set_path(execution: Execution, statement: statements.SetPath) -> Result:
             raise TrinoError(ErrorCode.MISSING_CATALOG_NAME, reason, statement.position)
     path = ", ".join(".".join(map(format_expression, element)) for element in statement.path)
     return done("SET PATH", StateChanges(path=path))
-
-
-def refuse_catalog_roles(execution: Execution, statement: statements.SetRole | statements.ShowRoles) -> None:
-    if statement.catalog:
-        execution.catalog_name(statement.catalog.name, statement)
-        raise no_catalog_roles()
-
-
-def set_role(execution: Execution, statement: statements.SetRole) -> Result:
-    refuse_catalog_roles(execution, statement)
-    if isinstance(statement.role, Identifier):
-        role = statement.role.name
-        if role not in {held.lower() for held in execution.request.identity.roles}:
-            raise TrinoError(ErrorCode.ROLE_NOT_FOUND, f"Role '{role}' does not exist", statement.position)
-        selection = f"ROLE{{{role}}}"
-    else:
-        selection = statement.role.upper()
-    return done("SET ROLE", StateChanges(roles={SYSTEM: selection}))
 
 
 def set_session_authorization(execution: Execution, statement: statements.SetSessionAuthorization) -> Result:

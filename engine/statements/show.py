@@ -9,14 +9,12 @@ from compat.like import like_matcher
 from compat.syntax import statements
 from compat.syntax.nodes import Node
 from compat.types import BOOLEAN, VARCHAR, Type, Varchar
-from engine.catalogs import failures
 from engine.properties import property_text
 from engine.request import Result
 from engine.statements.branches import show_branches
 from engine.statements.execution import Execution
 from engine.statements.functions import stored_signatures
 from engine.statements.results import listed, literal_rows
-from engine.statements.session import refuse_catalog_roles
 from engine.statements.session_properties import all_properties
 from engine.system.listing import ANYTHING, Relation, Scope, only, relation_of
 
@@ -101,20 +99,3 @@ def show(execution: Execution, statement: statements.Show) -> Result:
     if statement.pattern is not None:
         wanted = Constraint(tests=(like_matcher(statement.pattern, statement.escape),))
     return _LISTS[statement.kind](execution, statement, wanted)
-
-
-def show_roles(execution: Execution, statement: statements.ShowRoles) -> Result:
-    """The only roles known are those in the user's token."""
-    refuse_catalog_roles(execution, statement)
-    column = "Role Grants" if statement.kind == "role grants" else "Role"
-    return literal_rows(_texts(column), [(role,) for role in sorted(execution.request.identity.roles)])
-
-
-def show_grants(execution: Execution, statement: statements.ShowGrants) -> Result:
-    """Grants live in the catalog, which does not disclose them."""
-    if statement.table is None:
-        execution.catalog_name(None, statement)
-    elif execution.find(name := execution.table_name(statement.table, statement)) is None:
-        raise failures.table_not_found(name).at(statement.position)
-    parties = ("Grantor", "Grantor Type", "Grantee", "Grantee Type")
-    return listed(_texts(*parties, "Catalog", "Schema", "Table", "Privilege", "Grantable", "With Hierarchy"), ())

@@ -7,6 +7,7 @@ from compat.analysis.survey import unknown_names
 from compat.errors import ErrorCode, TrinoError
 from compat.lowering import lower
 from compat.syntax import statements
+from compat.syntax.access_statements import AccessInspection
 from compat.syntax.nodes import Query
 from compat.syntax.parser import Parsed
 from engine.request import StateChanges
@@ -17,7 +18,7 @@ from engine.statements.prepared import bind
 _CHANGES_ONLY_THE_CLIENT = (
     statements.Use | statements.SetSession | statements.SetTimeZone | statements.SetPath | statements.Prepare
 )
-_LISTS = statements.Show | statements.ShowCreate | statements.ShowRoles | statements.ShowGrants
+_LISTS = statements.Show | statements.ShowCreate | statements.ShowRoles | AccessInspection
 # The statement got as far as its first change, or has been run before.
 _NO_OBSTACLE = {
     ErrorCode.READ_ONLY_VIOLATION,

@@ -62,7 +62,7 @@ class StatementResolver:
         self._start = start
         self._tables = tables
         self._transaction = transaction
-        self._reading = Reading(request.identity, tables, self.listing, queries, transactions, SYSTEM)
+        self._reading = Reading(request.identity, tables, self.listing, queries, transactions, SYSTEM, guard)
 
     def resolve(self, name: TableName, version: Version | None = None) -> Table | View:
         self._footprint.read.add(name)

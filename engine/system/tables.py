@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from compat.context import Column, Constraint
 from compat.types import BIGINT, BOOLEAN, VARCHAR, Array, Type, ZonedTimestamp
 from engine.catalogs.access import TableAccess
+from engine.policy.guard import Guard
 from engine.request import Identity, QueryDirectory
 from engine.system.listing import ANYTHING, Listing, Scope
 from engine.transactions import Transactions
@@ -32,6 +33,7 @@ class Reading:
     queries: QueryDirectory
     transactions: Transactions
     catalog: str
+    guard: Guard | None
     constraints: Mapping[str, Constraint] = field(default_factory=dict)
 
     def wanted(self, column: str) -> Constraint:

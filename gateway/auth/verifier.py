@@ -39,8 +39,9 @@ class Verifier:
 
     def __init__(self, settings: AuthSettings) -> None:
         issuers = {f"{label}/": each for label, each in settings.issuers.items()}
-        self._prefixes = tuple(issuers)
-        self._account_names = frozenset(settings.account_names)
+        # Grants ignore letter case.
+        self._prefixes = tuple(prefix.lower() for prefix in issuers)
+        self._account_names = frozenset(name.lower() for name in settings.account_names)
         if settings.jwt:
             issuers[""] = settings.jwt
         self._issuers = {
@@ -76,6 +77,7 @@ class Verifier:
         return Identity(issuer.settings.issuer, claims["sub"], issuer.prefix + name, roles, claims=claims)
 
     def _may_give(self, issuer: _Issuer, name: str) -> bool:
+        name = name.lower()
         return bool(issuer.prefix) or not (name in self._account_names or name.startswith(self._prefixes))
 
 

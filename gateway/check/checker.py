@@ -16,6 +16,7 @@ from gateway.check.entries import Entry
 from gateway.check.report import Finding, translation_report
 from gateway.check.systems import System, run_embedded
 from gateway.configuration import Settings
+from gateway.policy.assembly import open_policy
 
 
 class _NoQueries:
@@ -29,7 +30,8 @@ class _NoQueries:
 class Checker:
     def __init__(self, settings: Settings, identity: Identity, defaults: ClientState, say: Callable[[str], None]):
         data_dir = settings.server.data_dir.expanduser().resolve()
-        self._engine = Engine(data_dir, settings.spark, settings.catalogs, _NoQueries())
+        policy = open_policy(settings.policy, data_dir)
+        self._engine = Engine(data_dir, settings.spark, settings.catalogs, _NoQueries(), policy)
         self._identity = identity
         self._defaults = replace(defaults, capabilities=frozenset({"PARAMETRIC_DATETIME", "PATH"}))
         self._say = say

@@ -9,7 +9,7 @@ from tests.stack import java
 from tests.stack.floegate import Client, wait_until
 
 VERSION = 476
-PLUGINS = ("iceberg", "memory", "tpcds", "tpch")
+PLUGINS = ("iceberg", "memory", "opa", "tpcds", "tpch")
 
 _JVM_OPTIONS = [
     "--add-modules=jdk.incubator.vector",
@@ -44,7 +44,7 @@ def _unpack(folder):
 
 
 def trino_home():
-    return java.cached(f"trino-{VERSION}", _unpack) / f"trino-server-{VERSION}"
+    return java.cached("-".join(["trino", str(VERSION), *PLUGINS]), _unpack) / f"trino-server-{VERSION}"
 
 
 def local_iceberg(warehouse):
@@ -59,7 +59,7 @@ def local_iceberg(warehouse):
 
 
 @contextmanager
-def running_trino(directory, catalogs=None, *, heap="1500m"):
+def running_trino(directory, catalogs=None, *, heap="1500m", access_control=None):
     """Yields a client. `catalogs` (name to properties) add to or replace `tpch`, `memory` and a local `iceberg`."""
     directory = Path(directory)
     (directory / "catalog").mkdir(parents=True, exist_ok=True)
@@ -78,6 +78,9 @@ def running_trino(directory, catalogs=None, *, heap="1500m"):
         "catalog.config-dir": directory / "catalog",
         "plugin.dir": home / "plugin",
     }
+    if access_control:
+        configuration["access-control.config-files"] = directory / "access-control.properties"
+        _write_properties(directory / "access-control.properties", access_control)
     _write_properties(directory / "config.properties", configuration)
     command = [
         *(java.jdk(24, 25), f"-Xmx{heap}", *_JVM_OPTIONS),

@@ -7,7 +7,7 @@ from typing import Literal as OneOf
 
 from compat.errors import not_supported
 from compat.syntax import lexer, statements
-from compat.syntax.grammar import definitions, expressions, literals, queries, relations, writes
+from compat.syntax.grammar import access, definitions, expressions, literals, queries, relations, writes
 from compat.syntax.grammar.cursor import Cursor
 from compat.syntax.nodes import Expression, Identifier, QualifiedName
 from compat.syntax.statements import Statement
@@ -36,10 +36,6 @@ def statement(cursor: Cursor) -> Statement:
     result = _RULES[cursor.advance().kind](cursor)
     cursor.leave()
     return replace(result, position=position)
-
-
-def _refuse(cursor: Cursor) -> Statement:
-    raise not_supported(cursor.peek(-1), cursor.previous_position)
 
 
 def _explain(cursor: Cursor) -> Statement:
@@ -72,11 +68,8 @@ def _show(cursor: Cursor) -> Statement:
         cursor.expect_word(("from", "in"))
         cursor.expect("TABLE")
         return statements.Show("branches", cursor.qualified_name())
-    if cursor.accept("GRANTS"):
-        if not cursor.accept("ON"):
-            return statements.ShowGrants()
-        cursor.accept("TABLE")
-        return statements.ShowGrants(cursor.qualified_name())
+    if shown := access.show(cursor):
+        return shown
     if cursor.accept("ROLES"):
         return statements.ShowRoles("roles", _from_catalog(cursor))
     if cursor.accept("CURRENT", "ROLES"):
@@ -232,19 +225,19 @@ _RULES: dict[str, Callable[[Cursor], Statement]] = {
     "CREATE": definitions.create,
     "DEALLOCATE": _deallocate,
     "DELETE": writes.delete,
-    "DENY": _refuse,
+    "DENY": access.deny,
     "DESC": _show_columns,
     "DESCRIBE": _describe,
     "DROP": definitions.drop,
     "EXECUTE": _execute,
     "EXPLAIN": _explain,
-    "GRANT": _refuse,
+    "GRANT": access.grant,
     "INSERT": writes.insert,
     "MERGE": writes.merge,
     "PREPARE": _prepare,
     "REFRESH": _refresh,
     "RESET": _reset,
-    "REVOKE": _refuse,
+    "REVOKE": access.revoke,
     "ROLLBACK": _end_transaction,
     "SET": _set,
     "SHOW": _show,

@@ -4,13 +4,12 @@ from typing import Literal as OneOf
 
 from compat.errors import Position, not_supported
 from compat.syntax import statements
-from compat.syntax.grammar import expressions, literals, queries, relations, routines, types
+from compat.syntax.grammar import access, expressions, literals, queries, relations, routines, types
 from compat.syntax.grammar.cursor import Cursor
 from compat.syntax.nodes import QualifiedName
 from compat.syntax.statements import Property, RelationKind, Statement
 
 _COMMENT_TARGETS: tuple[OneOf["table", "view", "column"], ...] = ("table", "view", "column")
-_PRINCIPAL_KINDS: tuple[OneOf["user", "role"], ...] = ("user", "role")
 _SECURITY_MODES: tuple[OneOf["definer", "invoker"], ...] = ("definer", "invoker")
 _TABLE_OR_VIEW: tuple[OneOf["table", "view"], ...] = ("table", "view")
 
@@ -28,8 +27,12 @@ def create(cursor: Cursor) -> Statement:
         return _create_branch(cursor, replace, position)
     if not replace and cursor.accept("SCHEMA"):
         return _create_schema(cursor)
-    if not replace and (kind := cursor.accept_word(("catalog", "role"))):
-        raise not_supported(f"CREATE {kind.upper()}", position)
+    if cursor.accept("POLICY"):
+        return access.create_policy(cursor, replace)
+    if not replace and cursor.accept("ROLE"):
+        return access.create_role(cursor)
+    if not replace and cursor.accept("CATALOG"):
+        raise not_supported("CREATE CATALOG", position)
     first = cursor.token
     function = routines.function(cursor)
     return statements.CreateFunction(function, cursor.text_from(first), replace)
@@ -38,14 +41,8 @@ def create(cursor: Cursor) -> Statement:
 def _create_schema(cursor: Cursor) -> Statement:
     if_not_exists = _if_not_exists(cursor)
     name = cursor.qualified_name()
-    owner = _principal(cursor) if cursor.accept("AUTHORIZATION") else None
+    owner = access.principal(cursor) if cursor.accept("AUTHORIZATION") else None
     return statements.CreateSchema(name, if_not_exists, owner, with_properties(cursor))
-
-
-def _principal(cursor: Cursor) -> statements.Principal:
-    position = cursor.position
-    kind = cursor.accept_word(_PRINCIPAL_KINDS) if cursor.ahead(1).is_name else None
-    return statements.Principal(cursor.identifier(), kind, position=position)
 
 
 def _create_table(cursor: Cursor, replace: bool, position: Position) -> Statement:
@@ -140,7 +137,11 @@ def drop(cursor: Cursor) -> Statement:
     if kind := relation_kind(cursor):
         if_exists = _if_exists(cursor)
         return statements.Drop(kind, cursor.qualified_name(), if_exists)
-    word = cursor.expect_word(("schema", "function", "branch", "catalog", "role"))
+    if cursor.accept("ROLE"):
+        return access.drop_role(cursor)
+    if cursor.accept("POLICY"):
+        return access.drop_policy(cursor)
+    word = cursor.expect_word(("schema", "function", "branch", "catalog"))
     if_exists = _if_exists(cursor)
     if word == "schema":
         name = cursor.qualified_name()

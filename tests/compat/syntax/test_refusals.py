@@ -58,7 +58,6 @@ def test_syntax_errors(sql, message):
         ("SELECT f() OVER (ROWS CURRENT ROW PATTERN (a) DEFINE a AS true)", "Row pattern recognition"),
         ("SELECT * FROM a NATURAL JOIN b", "NATURAL JOIN"),
         ("WITH FUNCTION f() RETURNS int BEGIN RETURN 1; END SELECT f()", "other than RETURN"),
-        ("GRANT SELECT ON t TO bo", "GRANT"),
         ("CREATE CATALOG c USING tpch", "CREATE CATALOG"),
     ],
 )

@@ -1,0 +1,1 @@
+"""The policy that Floegate keeps itself, and that is managed in SQL."""

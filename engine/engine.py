@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import structlog
@@ -24,6 +25,7 @@ from engine.statements.execution import Execution
 from engine.statements.prepared import check_parameter_count
 from engine.statements.session_properties import check_properties, recursion_depth
 from engine.statements.validation import Validation, validate
+from engine.status import EngineStatus
 from engine.system.listing import SYSTEM
 from engine.system.resolver import StatementResolver
 from engine.transactions import Transaction, Transactions
@@ -59,6 +61,9 @@ class Engine:
     def is_ready(self) -> bool:
         """Whether Spark is up just now. Does not block."""
         return self._spark.is_ready
+
+    def status(self) -> EngineStatus:
+        return replace(self._spark.status(), result_cache_bytes=self._results.size)
 
     def close(self) -> None:
         self._spark.close()

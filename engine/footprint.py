@@ -5,9 +5,12 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from compat.context import TableName
+
+if TYPE_CHECKING:
+    from compat.lineage import Lineage
 
 # A listing may call the catalog for each of thousands of tables.
 _MOST_STEPS = 200
@@ -39,8 +42,9 @@ class Footprint:
     written: set[TableName] = field(default_factory=set)
     policies: set[str] = field(default_factory=set)  # The names of the row filters and masks that applied.
     steps: list[Step] = field(default_factory=list)
-    # Called whenever `kind` is set, before the statement is carried out.
-    on_kind: Callable[[], None] = _nothing
+    lineage: Callable[[], "Lineage"] | None = None  # Of what it writes. Worked out only for those who ask.
+    # Called when `kind` or `written` becomes known, before the statement is carried out.
+    announce: Callable[[], None] = _nothing
 
     @contextmanager
     def step(self, kind: StepKind, detail: str = "") -> Iterator[None]:
@@ -55,4 +59,4 @@ class Footprint:
             self.steps[index] = Step(kind, start, time.time(), detail)
 
     def copy(self) -> "Footprint":
-        return replace(self, read=set(self.read), written=set(self.written), steps=list(self.steps), on_kind=_nothing)
+        return replace(self, read=set(self.read), written=set(self.written), steps=list(self.steps), announce=_nothing)

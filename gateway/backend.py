@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from compat.errors import ErrorCode, TrinoError
 from engine.request import QueryDirectory, Request, Result
+from engine.status import EngineStatus
 from gateway.configuration import Settings
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ class Backend:
     @property
     def is_ready(self) -> bool:
         return self._started is not None and self._started.is_ready
+
+    def status(self) -> EngineStatus:
+        """May wait for the JVM, briefly."""
+        return self._started.status() if self._started else EngineStatus()
 
     def start(self, queries: QueryDirectory) -> str | None:
         """Blocks until Spark is up, and describes it. Gives None if closed first. Raises SetupError."""

@@ -14,7 +14,7 @@ from engine.settings import CatalogSettings, ResultCacheSettings, Section, Setup
 from gateway.addresses import is_loopback
 from gateway.auth.settings import AuthSettings
 from gateway.policy.settings import PolicySettings
-from gateway.watching.settings import AuditSettings
+from gateway.watching.settings import AuditSettings, LineageSettings, TelemetrySettings, UiSettings
 
 _PREFIX = "FLOEGATE_"
 _DELIMITER = "__"
@@ -91,6 +91,9 @@ class Settings(BaseSettings):
     spooling: SpoolingSettings = SpoolingSettings()
     result_cache: ResultCacheSettings = ResultCacheSettings()
     audit: AuditSettings = AuditSettings()
+    telemetry: TelemetrySettings = TelemetrySettings()
+    ui: UiSettings = UiSettings()
+    lineage: LineageSettings = LineageSettings()
     spark: SparkSettings = SparkSettings()
     files: FileSettings = FileSettings()
     catalogs: dict[str, CatalogSettings] = {}

@@ -1,6 +1,5 @@
 """The life of the server process: listen first, start the engine behind, and stop both on a signal."""
 
-import errno
 import signal
 import socket
 import ssl
@@ -9,16 +8,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from compat.limits import THREAD_STACK_BYTES
-from engine.settings import SetupError
 from gateway.backend import Backend
 from gateway.configuration import Settings
 from gateway.http.app import create_app
 from gateway.http.connection import http_configuration
 from gateway.http.tls import tls_context
+from gateway.listening import listen
 from gateway.queries.service import QueryService
-from gateway.watching.recorders import recording
+from gateway.watching.assembly import watching
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -28,12 +28,13 @@ def run_server(settings: Settings) -> None:
     threading.stack_size(THREAD_STACK_BYTES)
     tls = tls_context(settings.server.tls) if settings.server.tls else None
     with (
-        _listen(settings.server.host, settings.server.port) as listener,
+        listen(settings.server.host, settings.server.port) as listener,
         closing(Backend(settings)) as backend,
         closing(QueryService(backend.execute, settings.queries, settings.server.name)) as queries,
-        recording(settings, queries),
+        watching(settings, queries, lambda: backend.is_ready, backend.status) as watching_routes,
     ):
-        server = _Server(settings, backend, queries, tls, _address("https" if tls else "http", listener))
+        app = create_app(settings, queries, lambda: backend.is_ready, watching_routes)
+        server = _Server(settings, backend, queries, app, tls, _address("https" if tls else "http", listener))
         server.run([listener])
     if server.failure:
         raise server.failure
@@ -41,9 +42,15 @@ def run_server(settings: Settings) -> None:
 
 class _Server(uvicorn.Server):
     def __init__(
-        self, settings: Settings, backend: Backend, queries: QueryService, tls: ssl.SSLContext | None, address: str
+        self,
+        settings: Settings,
+        backend: Backend,
+        queries: QueryService,
+        app: ASGIApp,
+        tls: ssl.SSLContext | None,
+        address: str,
     ) -> None:
-        super().__init__(http_configuration(create_app(settings, queries, lambda: backend.is_ready), tls))
+        super().__init__(http_configuration(app, tls))
         self._settings = settings
         self._backend = backend
         self._queries = queries
@@ -84,18 +91,6 @@ class _Server(uvicorn.Server):
             f"curl -H {header} -d 'SELECT name FROM tpch.tiny.region' {self._address}/v1/statement"
             "\n     and GET each answer's nextUri, or point any Trino client at this address."
         )
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        listener = socket.create_server(address, family=family)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise SetupError(f"Port {port} is in use: stop what holds it, or choose another with --port.") from None
-        raise SetupError(f"Cannot listen on {host}:{port} ({error.strerror}): change --host or --port.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _address(scheme: str, listener: socket.socket) -> str:

@@ -51,6 +51,10 @@ class ResultCache:
         self._runs: dict[bytes, _Run] = {}
         self._unfinished_bytes = 0
 
+    @property
+    def size(self) -> int:
+        return int(self._entries.currsize)
+
     def batches(self, key: bytes, compute: Callable[[], Batches], control: Control) -> Batches:
         """The rows that `compute` gives, or gave another query with the same key."""
         own = _Run()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from engine.request import Control
 from engine.spark.session import Session
+from engine.status import SessionStatus
 
 
 class _Idle(NamedTuple):
@@ -23,19 +24,28 @@ class SessionPool:
         self._changed = threading.Condition()
         self._free_slots = list(range(size))
         self._idle: list[_Idle] = []  # The longest unused comes first.
+        self._busy: dict[Session, tuple[Hashable, float]] = {}
 
     @property
     def is_idle(self) -> bool:
         with self._changed:
             return len(self._idle) + len(self._free_slots) == self._size
 
+    def status(self) -> list[SessionStatus]:
+        with self._changed:
+            now = time.monotonic()
+            busy = [SessionStatus(owner, True, now - since) for owner, since in self._busy.copy().values()]
+            return busy + [SessionStatus(idle.owner, False, now - idle.since) for idle in reversed(self._idle)]
+
     @contextmanager
     def lease(self, owner: Hashable, control: Control) -> Iterator[Session]:
         """Waits if every session is running a query."""
         session = self._acquire(owner, control)
+        self._busy[session] = owner, time.monotonic()
         try:
             yield session
         finally:
+            del self._busy[session]
             session.end_stream()
             if session.is_broken:
                 self._discard(session)

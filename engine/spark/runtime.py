@@ -44,6 +44,12 @@ class Runtime:
         with self._lock, self._bridge.scope():
             yield self._context
 
+    def heap_bytes(self) -> tuple[int, int]:
+        """Used, and the most allowed."""
+        with self.context():
+            java = self._bridge.static("java.lang.Runtime", "getRuntime")()
+            return java.totalMemory() - java.freeMemory(), java.maxMemory()
+
     def abandoned_tasks(self) -> list[int]:
         """The ids of running tasks whose results nobody wants any more."""
         with self.context() as context:

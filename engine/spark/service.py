@@ -21,8 +21,10 @@ from engine.spark.pool import SessionPool
 from engine.spark.process import JavaProcess
 from engine.spark.runtime import Runtime
 from engine.spark.session import Session
+from engine.spark.status import StatusReader
 from engine.spark.stragglers import Stragglers
 from engine.spark.warmup import warm_up
+from engine.status import EngineStatus
 
 _WATCH_SECONDS = 0.5
 _RETRY_SECONDS = 10
@@ -53,10 +55,18 @@ class Spark:
         self._stragglers: Stragglers | None = None
         self._has_failed = False
         self._has_been_used = False
+        self._restarts = 0
+        self._status_reader = StatusReader()
 
     @property
     def is_ready(self) -> bool:
         return self._pool is not None and self._process is not None and self._process.is_alive
+
+    def status(self) -> EngineStatus:
+        pool, runtime = self._pool, self._runtime
+        return EngineStatus(
+            pool.status() if pool else (), runtime and self._status_reader.read(runtime), self._restarts
+        )
 
     def start(self) -> str:
         """Blocks until queries can run, and says what runs them. Raises `SetupError`."""
@@ -141,6 +151,7 @@ class Spark:
                 pool.evict(self._settings.session_idle_seconds)
             elif not self._closed.is_set():
                 _log.error("spark_restarting")
+                self._restarts += 1
                 self._stop()
                 try:
                     self._launch()

@@ -1,6 +1,7 @@
 """Statements that change or remove rows, and how many rows they touched."""
 
 from dataclasses import replace
+from functools import partial
 
 from pyiceberg.table.refs import MAIN_BRANCH
 from pyiceberg.transforms import IdentityTransform
@@ -10,6 +11,7 @@ from compat.analysis import Analyzer
 from compat.analysis.changes import Changes, Statement, analyze_changes, count_of_rows, precomputed
 from compat.context import Table
 from compat.errors import ErrorCode, TrinoError
+from compat.lineage import lineage_of_changes
 from compat.lowering import lower
 from compat.lowering.changes import is_direct, lower_changes
 from compat.plan import symbols_of
@@ -42,6 +44,7 @@ def plan_changes(execution: Execution, analyzer: Analyzer, statement: Statement)
 def change_rows(execution: Execution, statement: Statement) -> Result:
     table, changes = plan_changes(execution, execution.analyzer(), statement)
     execution.catalog_to_change(table.name.catalog, table.name.schema, "modifying table rows").check_writable()
+    execution.request.control.footprint.lineage = partial(lineage_of_changes, changes)
     drops_partitions = _drops_whole_partitions(table, changes)
     if table.metadata.format_version == 1 and not drops_partitions:
         raise TrinoError(ErrorCode.NOT_SUPPORTED, "Iceberg table updates require at least format version 2")

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from functools import cache
 
+from compat.context import TableName
 from compat.errors import TrinoError
 from compat.syntax import statements
 from compat.syntax.nodes import QualifiedName
@@ -31,7 +32,13 @@ def note_statement(execution: Execution, statement: statements.Statement) -> Non
                 footprint.written.add(target._make([*kept, *(part.name for part in statement.new_name)]))
     if footprint.kind in (None, "EXECUTE", "EXECUTE IMMEDIATE") or (footprint.kind == "EXPLAIN" and name):
         footprint.kind = kind_name(type(statement))
-        footprint.on_kind()
+        footprint.announce()
+
+
+def note_procedure_target(execution: Execution, name: TableName) -> None:
+    footprint = execution.request.control.footprint
+    footprint.written.add(name)
+    footprint.announce()
 
 
 def _target(statement: statements.Statement) -> QualifiedName | None:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from compat.analysis import Analyzer
 from compat.context import Column, Table, TableName
 from compat.errors import ErrorCode, TrinoError
+from compat.lineage import lineage_of_query
 from compat.plan import QueryPlan
 from compat.syntax import statements
 from compat.syntax.parser import parse_query
@@ -38,7 +40,10 @@ def _columns(execution: Execution, name: TableName, statement: Creation) -> list
     plan = execution.analyzer().query(statement.query)
     if any(relation.name == name for relation in execution.resolver.resolved):
         raise TrinoError(ErrorCode.VIEW_IS_RECURSIVE, "Statement would create a recursive view", statement.position)
-    return output_columns(plan, None, statement)
+    columns = output_columns(plan, None, statement)
+    names = [column.name for column in columns]
+    execution.request.control.footprint.lineage = partial(lineage_of_query, plan, names, columns)
+    return columns
 
 
 def _name_taken(found: Stored, statement: Creation) -> TrinoError:

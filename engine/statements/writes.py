@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from pyiceberg.table.refs import MAIN_BRANCH
 
@@ -9,6 +10,7 @@ from compat.analysis import Analyzer
 from compat.analysis.protection import refusing_hidden_rows
 from compat.analysis.writes import assign
 from compat.errors import ErrorCode, TrinoError
+from compat.lineage import lineage_of_query
 from compat.lowering import lower_insert
 from compat.plan import QueryPlan
 from compat.syntax import statements
@@ -34,6 +36,7 @@ def write_rows(
     With `overwrite` they replace the partitions that they fall in, or all of a table that has none.
     """
     execution.catalog_to_change(table.name.catalog, table.name.schema, "modifying table rows")
+    execution.request.control.footprint.lineage = partial(lineage_of_query, plan, names, table.columns)
     with execution.tables.write(table, branch) as write:
         by_name = {column.name: column for column in write.table.columns}
         columns = [by_name[name] for name in names]

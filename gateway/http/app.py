@@ -1,4 +1,4 @@
-"""The web application: probes, and the protocol's routes."""
+"""The web application: the protocol's routes, and those of logins and monitoring."""
 
 import time
 from collections.abc import Callable
@@ -22,15 +22,20 @@ from gateway.rates import TooManyRequestsError
 from gateway.trino.routes import TrinoProtocol
 from gateway.trino.slugs import Slugs
 from gateway.trino.spooling.protocol import Spooling
+from gateway.watching.assembly import WatchingRoutes
 
 
-def create_app(settings: Settings, queries: QueryService, is_ready: Callable[[], bool]) -> ASGIApp:
+def create_app(
+    settings: Settings, queries: QueryService, is_ready: Callable[[], bool], watching: WatchingRoutes
+) -> ASGIApp:
     door = Door(settings, queries.events)
     slugs = Slugs(settings.server.signing_key)
     protocol = TrinoProtocol(queries, door, slugs, Spooling(settings, queries, slugs))
     # Plain routes: these endpoints read raw requests, and FastAPI's injection would only add to each query's cost.
     app = FastAPI(
-        routes=[*protocol.routes(), *door.routes, *_probes(is_ready)], openapi_url=None, redirect_slashes=False
+        routes=[*protocol.routes(), *door.routes, *_server_info(is_ready), *watching(door)],
+        openapi_url=None,
+        redirect_slashes=False,
     )
     app.exception_handler(HTTPException)(_refuse)
     app.exception_handler(AuthenticationError)(door.challenge)
@@ -61,14 +66,8 @@ async def _forget(request: Request, disconnection: ClientDisconnect) -> Response
     return Response(status_code=400)
 
 
-def _probes(is_ready: Callable[[], bool]) -> list[Route]:
+def _server_info(is_ready: Callable[[], bool]) -> list[Route]:
     launched = time.monotonic()
-
-    async def health(request: Request) -> Response:
-        return PlainTextResponse("ok")
-
-    async def readiness(request: Request) -> Response:
-        return PlainTextResponse("ready") if is_ready() else PlainTextResponse("starting", 503)
 
     async def info(request: Request) -> Response:
         document = {
@@ -84,8 +83,6 @@ def _probes(is_ready: Callable[[], bool]) -> list[Route]:
         return await json_response(request, "ACTIVE")
 
     return [
-        Route("/healthz", health),
-        Route("/readyz", readiness),
         Route("/v1/info", info),
         Route("/v1/info/state", state),
     ]

@@ -10,8 +10,10 @@ from typing import ClassVar
 import structlog
 
 from compat.syntax.redaction import redact
-from engine.footprint import Footprint, Step
+from engine.footprint import Footprint, Step, StepKind
 from engine.request import ClientState, Identity, Progress, QuerySummary
+
+PHASES: tuple[StepKind, ...] = ("queue", "translation", "catalog", "spark", "delivery")
 
 _MOST_WAITING = 20_000
 # A listener takes events in batches, so that a burst of short queries costs it one write.
@@ -47,13 +49,24 @@ class Report:
         return ((self.summary.ended or datetime.now(UTC)) - self.summary.created).total_seconds()
 
     @property
+    def seconds_by_phase(self) -> dict[StepKind, float]:
+        """Catalog calls lie within other phases, and count in both."""
+        seconds: dict[StepKind, float] = {}
+        reached: dict[StepKind, float] = {}
+        for kind, start, end, _ in self.steps:
+            if kind in PHASES and end > reached.get(kind, 0):
+                seconds[kind] = seconds.get(kind, 0) + end - max(start, reached.get(kind, 0))
+                reached[kind] = end
+        return seconds
+
+    @property
     def executed_sql(self) -> str:
         return redact(self.footprint.executed_sql) if self.footprint.executed_sql else self.summary.sql
 
 
 @dataclass(frozen=True, slots=True)
 class QueryStarted:
-    """The engine has parsed the statement. It comes again for the statement inside an EXECUTE or EXPLAIN ANALYZE."""
+    """The engine has parsed the statement. It comes again when more is known, as after the EXECUTE around it."""
 
     report: Report
 
@@ -80,6 +93,16 @@ Event = QueryStarted | QueryEnded | Login
 
 class Listener:
     wants: ClassVar[tuple[type[Event], ...]] = (QueryEnded,)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether it has taken events that it cannot pass on just now."""
+        return False
+
+    @property
+    def dropped(self) -> int:
+        """The events that it has taken and then had to let go."""
+        return 0
 
     def receive(self, events: Sequence[Event], lost: int) -> None:
         """`lost` counts events that found no room. After an OSError, the same events come again."""

@@ -97,10 +97,13 @@ class QueryService:
         query = self.find(query_id)
         return query if query and _may_reach(identity, query) else None
 
-    def summaries(self, identity: Identity) -> Sequence[QuerySummary]:
+    def reachable(self, identity: Identity) -> list[Query]:
         with self._lock:
             queries = [*self._history.values(), *self._open.values()]
-        return [query.summary() for query in queries if _may_reach(identity, query)]
+        return [query for query in queries if _may_reach(identity, query)]
+
+    def summaries(self, identity: Identity) -> Sequence[QuerySummary]:
+        return [query.summary() for query in self.reachable(identity)]
 
     def kill(self, identity: Identity, query_id: str, message: str | None) -> None:
         query = self.find_for(identity, query_id)
@@ -115,7 +118,7 @@ class QueryService:
         """Fails every open query, without waiting for its work to stop."""
         self._closed.set()
         # Newest first, so that no queued query takes the place of a failed one.
-        for query in reversed(self._open_queries()):
+        for query in reversed(self.open_queries()):
             self.fail(query, _shutting_down())
 
     def close_events(self) -> None:
@@ -141,7 +144,7 @@ class QueryService:
             self._unannounced.add(query)
         return query
 
-    def _open_queries(self) -> list[Query]:
+    def open_queries(self) -> list[Query]:
         with self._lock:
             return list(self._open.values())
 
@@ -171,7 +174,7 @@ class QueryService:
         try:
             if request := query.start():
                 if self.events.are_wanted(QueryStarted):
-                    query.footprint.on_kind = lambda: self.events.publish(QueryStarted(query.report()))
+                    query.footprint.announce = lambda: self.events.publish(QueryStarted(query.report()))
                 with request.control.on_this_thread(), structlog.contextvars.bound_contextvars(query_id=query.id):
                     self._produce(query, request)
         except TrinoError as error:
@@ -211,7 +214,7 @@ class QueryService:
 
     def _enforce_limits(self) -> None:
         now = time.monotonic()
-        for query in self._open_queries():
+        for query in self.open_queries():
             if now - query.last_heard > self._limits.abandon_seconds:
                 self._abandon(query)
             # A statement that has done all its work, and perhaps committed it, is not reported as too slow.

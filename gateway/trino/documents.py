@@ -10,7 +10,7 @@ Document = dict[str, object]
 
 
 def query_results(query: Query, base_url: str, next_uri: str | None, page: Page | None = None) -> Document:
-    document: Document = {"id": query.id, "infoUri": f"{base_url}/v1/query/{query.id}"}
+    document: Document = {"id": query.id, "infoUri": f"{base_url}/ui/queries/{query.id}"}
     if next_uri:
         document["nextUri"] = next_uri
     if page:

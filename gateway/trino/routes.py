@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MAX_STATEMENT_BYTES = 2**20
+_TRACEPARENT_CHARACTERS = 128
 # Owns the queries whose credentials could not be checked. No way in gives this identity.
 _UNKNOWN_USER = Identity("", "", "")
 
@@ -66,6 +67,7 @@ class TrinoProtocol:
             # Clients would retry a 503 in silence, for minutes.
             query = self._queries.refuse("", _UNKNOWN_USER, error)
         self._spooling.negotiate(request, query)
+        query.traceparent = request.headers.get("traceparent", "")[:_TRACEPARENT_CHARACTERS]
         # Several clients overlook rows and errors in this answer, so even a refusal waits for the first GET.
         base_url = origin_of(request).base_url
         return await json_response(request, query_results(query, base_url, self._page_uri(base_url, query, 0)))

@@ -14,6 +14,11 @@ def recording(settings: Settings, queries: QueryService) -> Iterator[None]:
     try:
         if settings.audit.enabled:
             queries.events.subscribe("audit", AuditLog(settings))
+        if settings.lineage.url or settings.lineage.file:
+            # Imported here because its libraries would slow every start.
+            from gateway.watching.lineage.reporter import subscribe_lineage
+
+            subscribe_lineage(settings, queries.events)
         yield
     finally:
         queries.close()

@@ -10,12 +10,13 @@ import uvicorn
 
 from compat import types
 from engine.request import Progress, Result, ResultColumn
+from engine.status import EngineStatus
 from gateway.configuration import Settings
 from gateway.http.app import create_app
 from gateway.http.connection import http_configuration
 from gateway.http.tls import tls_context
 from gateway.queries.service import QueryService
-from gateway.watching.recorders import recording
+from gateway.watching.assembly import watching
 from tests.stack.floegate import Client
 
 NUMBERS = [ResultColumn("n", types.BIGINT)]
@@ -84,15 +85,18 @@ def _serve(settings, verify):
     engine = FakeEngine()
     queries = QueryService(engine.execute, settings.queries, settings.server.name)
     tls = settings.server.tls and tls_context(settings.server.tls)
-    server = uvicorn.Server(http_configuration(create_app(settings, queries, lambda: True), tls))
-    with recording(settings, queries), socket.create_server(("127.0.0.1", 0)) as listener:
+    with (
+        watching(settings, queries, lambda: True, EngineStatus) as routes,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+    ):
+        server = uvicorn.Server(http_configuration(create_app(settings, queries, lambda: True, routes), tls))
         client = FakeGateway(f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}", verify)
         client.engine, client.queries = engine, queries
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
             with client.http:
-                assert client.http.get("/healthz").status_code == 200
+                assert client.http.get("/v1/info").status_code == 200
                 yield client
         finally:
             queries.close()

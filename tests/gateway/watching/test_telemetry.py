@@ -1,0 +1,143 @@
+import json
+import re
+import socket
+import subprocess
+from pathlib import Path
+
+import httpx
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from prometheus_client.parser import text_string_to_metric_families
+from structlog.testing import CapturingLogger
+
+from compat.errors import ErrorCode, TrinoError
+from engine.request import Progress, Result
+from engine.settings import SetupError
+from gateway.watching.telemetry import slow_queries
+from tests.gateway.fakes import NUMBERS, batches, fake_gateway
+from tests.stack import java
+from tests.stack.collector import Collector
+from tests.stack.floegate import wait_until
+
+MONITORING = Path(__file__).parents[3] / "docker/monitoring"
+TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
+
+
+def metrics(client):
+    families = text_string_to_metric_families(client.http.get("/metrics").raise_for_status().text)
+    return {(each.name, *sorted(each.labels.values())): each.value for family in families for each in family.samples}
+
+
+def script(request):
+    """Goes through the steps that the engine would."""
+    footprint = request.control.footprint
+    if "fail" in request.sql:
+        raise TrinoError(ErrorCode.DIVISION_BY_ZERO, "hunter2")
+    with footprint.step("catalog", "load t"), footprint.step("catalog", "GET lake"):
+        pass
+    with footprint.step("spark"), footprint.step("job", "7"):
+        request.control.progress = lambda: Progress(rows_read=70, is_cache_hit=True)
+    return Result(NUMBERS, batches([1, 2]))
+
+
+def test_metrics_count_open_and_ended_queries(start_gateway):
+    gateway = start_gateway()
+    gateway.engine.script = script
+    gateway.submit("block")
+    gateway.query("one", user="zed")
+    gateway.error("fail")
+    found = wait_until(lambda: (now := metrics(gateway))[("floegate_query_seconds_count",)] == 2 and now)
+    assert found["floegate_queries", "QUEUED"] == 1
+    assert found["floegate_queries_ended_total", "FINISHED", "NONE"] == 1
+    assert found["floegate_query_phase_seconds_count", "translation"] == 2
+    assert found["floegate_query_phase_seconds_count", "spark"] == 1
+    assert (found["floegate_rows_total", "read"], found["floegate_rows_total", "returned"]) == (70, 2)
+    assert found[("floegate_result_cache_hits_total",)] == 1
+    wait_until(lambda: ("floegate_queries_ended_total", "DIVISION_BY_ZERO", "USER_ERROR") in metrics(gateway))
+    assert found["floegate_logins_total", "accepted"] == 2
+    assert "zed" not in str(found)
+
+
+def test_probes_and_metrics_move_to_ports_of_their_own(start_gateway):
+    health, scraped = java.free_port(), java.free_port()
+    gateway = start_gateway(telemetry={"health_port": health, "metrics_port": scraped})
+
+    def served(port):
+        paths = ("/healthz", "/readyz", "/metrics", "/ui", "/v1/info")
+        return [path for path in paths if httpx.get(f"http://127.0.0.1:{port}{path}", trust_env=False).is_success]
+
+    assert served(health) == ["/healthz", "/readyz"]
+    assert served(scraped) == ["/metrics"]
+    assert served(gateway.port) == ["/ui", "/v1/info"]
+
+
+def test_a_port_that_is_taken_is_named(start_gateway):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SetupError, match="metrics_port"):
+        start_gateway(telemetry={"metrics_port": taken.getsockname()[1]})
+
+
+def traced(settings, *requests):
+    with Collector() as collector:
+        with fake_gateway(telemetry={"traces_url": f"{collector.url}/v1/traces", **settings}) as gateway:
+            gateway.engine.script = script
+            for sql, traceparent in requests:
+                gateway.run(sql, headers={"traceparent": traceparent})
+        assert not any(b"hunter2" in body for body in collector.bodies)
+        exports = map(ExportTraceServiceRequest.FromString, collector.bodies)
+        return [span for each in exports for span in each.resource_spans[0].scope_spans[0].spans]
+
+
+def test_a_trace_continues_the_callers_and_nests_its_steps():
+    spans = traced({}, ("SELECT 'hunter2'", f"00-{TRACE}-{PARENT}-01"))
+    names = {span.span_id.hex(): span.name for span in spans} | {PARENT: "caller"}
+    assert {span.trace_id.hex() for span in spans} == {TRACE}
+    assert sorted(f"{names[span.parent_span_id.hex()]}>{span.name}" for span in spans) == [
+        "caller>query",
+        "catalog>catalog",
+        "query>delivery",
+        "query>queue",
+        "query>spark",
+        "query>translation",
+        "spark>job",
+        "translation>catalog",
+    ]
+
+
+def test_the_caller_decides_whether_to_sample_and_a_bad_header_is_ignored():
+    requests = ("one", f"00-{TRACE}-{PARENT}-00"), ("fail", "nonsense")
+    [root] = [span for span in traced({}, *requests) if span.name == "query"]
+    assert (root.parent_span_id, root.status.message) == (b"", "DIVISION_BY_ZERO")
+    assert traced({"traces_ratio": 0}, ("one", "")) == []
+
+
+@pytest.mark.parametrize(("seconds", "statements"), [(1e-9, ["SELECT ?"]), (3600, [])])
+def test_slow_queries_are_logged_without_their_values(monkeypatch, seconds, statements):
+    monkeypatch.setattr(slow_queries, "_log", log := CapturingLogger())
+    with fake_gateway(telemetry={"slow_query_seconds": seconds}) as gateway:
+        query_id = gateway.query("SELECT 'hunter2'").pages[-1]["id"]
+    assert [call.kwargs["statement"] for call in log.calls if call.kwargs["query_id"] == query_id] == statements
+
+
+def dashboard_queries():
+    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
+    return [target["expr"] for panel in panels for target in panel["targets"]]
+
+
+def test_the_server_gives_every_metric_that_the_dashboard_alerts_and_manual_name(server):
+    server.query("SELECT count(*) FROM tpch.tiny.nation WHERE name > 'M'", session="result_cache_enabled=false")
+    found = wait_until(lambda: (now := metrics(server))["floegate_query_phase_seconds_count", "spark"] and now)
+    manual = (MONITORING.parents[1] / "docs/monitoring.md").read_text()
+    text = " ".join([*dashboard_queries(), (MONITORING / "alerts.yml").read_text(), manual])
+    given = {re.sub("_(bucket|sum|count)$", "", name) for name, *_ in found} | {name for name, *_ in found}
+    assert set(re.findall(r"\bfloegate_\w+", text)) <= given
+    assert 0 < found["floegate_jvm_heap_bytes", "used"] < found["floegate_jvm_heap_bytes", "max"]
+    assert found[("floegate_ready",)] == found[("floegate_spark_executors",)] == 1
+
+
+@pytest.mark.services
+def test_prometheus_accepts_the_alerts_and_the_dashboards_queries(tmp_path):
+    queries = [query.replace("$__rate_interval", "5m") for query in dashboard_queries()]
+    rules = [{"record": f"panel:n{number}", "expr": query} for number, query in enumerate(queries)]
+    (tmp_path / "panels.yml").write_text(json.dumps({"groups": [{"name": "panels", "rules": rules}]}))
+    promtool = java.conda_prefix("prometheus") / "bin/promtool"
+    subprocess.run([promtool, "check", "rules", MONITORING / "alerts.yml", tmp_path / "panels.yml"], check=True)

@@ -11,6 +11,7 @@ from compat.context import Environment
 from compat.errors import ErrorCode, TrinoError
 from compat.syntax import statements
 from compat.syntax.parser import parse
+from engine.binding.statements import perform_bound
 from engine.cache.results import ResultCache
 from engine.catalogs.registry import Catalogs
 from engine.policy.guard import Guard
@@ -74,14 +75,16 @@ class Engine:
     def execute(self, request: Request) -> Result:
         """Raises only TrinoError, as do the result's batches. A statement that needs Spark waits for it to start."""
         with _as_trino_error(request):
-            statement, parameter_count = parse(request.sql)
+            statement, parameter_count = parsed = parse(request.sql)
         # ROLLBACK is the way out of a transaction that has failed or expired.
         transaction_id = None if isinstance(statement, statements.Rollback) else request.state.transaction_id
         with self._transactions.statement(request.identity, transaction_id) as transaction, _as_trino_error(request):
-            if not isinstance(statement, statements.Prepare):
+            if not isinstance(statement, statements.Prepare) and request.binding is None:
                 check_parameter_count(parameter_count, (), statement)
             execution = self._execution(request, transaction)
-            result = execution.perform(statement)
+            result = (
+                perform_bound(execution, parsed, request.binding) if request.binding else execution.perform(statement)
+            )
         if result.update_type is None:
             result.batches = self._guarded_batches(request, result.batches)
         return result

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from compat.errors import TrinoError
 from compat.types import Type
+from engine.binding.kinds import Binding
 from engine.footprint import Footprint, Step, StepKind
 
 if TYPE_CHECKING:
@@ -194,6 +195,7 @@ class Request:
     identity: Identity
     state: ClientState = field(default_factory=ClientState)
     control: Control = field(default_factory=Control)
+    binding: Binding | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

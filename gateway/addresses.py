@@ -14,6 +14,15 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def url_of(scheme: str, host: str, port: int) -> str:
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
+
+
+def shown_url(scheme: str, host: str, port: int) -> str:
+    """Where a client on this machine finds a listener."""
+    return url_of(scheme, "localhost" if host in ("0.0.0.0", "::") else host, port)
+
+
 def require_secure_url(url: str) -> str:
     parts = urlsplit(url)
     if not parts.hostname or not (parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))):

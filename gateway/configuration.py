@@ -13,6 +13,7 @@ from engine.files.settings import FileSettings
 from engine.settings import CatalogSettings, ResultCacheSettings, Section, SetupError, SparkSettings
 from gateway.addresses import is_loopback
 from gateway.auth.settings import AuthSettings
+from gateway.flight.settings import FlightSettings
 from gateway.policy.settings import PolicySettings
 from gateway.watching.settings import AuditSettings, LineageSettings, TelemetrySettings, UiSettings
 
@@ -84,6 +85,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter=_DELIMITER, extra="forbid", frozen=True)
 
     server: ServerSettings = Field(default_factory=ServerSettings)
+    flight: FlightSettings = FlightSettings()
     auth: AuthSettings = AuthSettings()
     policy: PolicySettings | None = None
     rates: RateSettings = RateSettings()

@@ -1,5 +1,6 @@
 """The life of the server process: listen first, start the engine behind, and stop both on a signal."""
 
+import asyncio
 import signal
 import socket
 import ssl
@@ -11,10 +12,13 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from compat.limits import THREAD_STACK_BYTES
+from gateway.addresses import shown_url
 from gateway.backend import Backend
 from gateway.configuration import Settings
+from gateway.flight.port import FlightPort
 from gateway.http.app import create_app
 from gateway.http.connection import http_configuration
+from gateway.http.door import Door
 from gateway.http.tls import tls_context
 from gateway.listening import listen
 from gateway.queries.service import QueryService
@@ -33,9 +37,12 @@ def run_server(settings: Settings) -> None:
         closing(QueryService(backend.execute, settings.queries, settings.server.name)) as queries,
         watching(settings, queries, lambda: backend.is_ready, backend.status) as watching_routes,
     ):
-        app = create_app(settings, queries, lambda: backend.is_ready, watching_routes)
-        server = _Server(settings, backend, queries, app, tls, _address("https" if tls else "http", listener))
-        server.run([listener])
+        door = Door(settings, queries.events)
+        app = create_app(settings, queries, door, lambda: backend.is_ready, watching_routes)
+        address = shown_url("https" if tls else "http", *listener.getsockname()[:2])
+        with closing(FlightPort(settings, queries, door)) as flight:
+            server = _Server(settings, backend, queries, flight, app, tls, address)
+            server.run([listener])
     if server.failure:
         raise server.failure
 
@@ -46,6 +53,7 @@ class _Server(uvicorn.Server):
         settings: Settings,
         backend: Backend,
         queries: QueryService,
+        flight: FlightPort,
         app: ASGIApp,
         tls: ssl.SSLContext | None,
         address: str,
@@ -54,6 +62,7 @@ class _Server(uvicorn.Server):
         self._settings = settings
         self._backend = backend
         self._queries = queries
+        self._flight = flight
         self._address = address
         self.failure: Exception | None = None
 
@@ -67,15 +76,18 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         print(f"Floegate is listening on {self._address}. Queries wait until Spark is up.", flush=True)
-        threading.Thread(target=self._start_engine, name="start", daemon=True).start()
+        host = self.servers[0].sockets[0].getsockname()[0]
+        threading.Thread(target=self._start, args=(host, asyncio.get_running_loop()), name="start", daemon=True).start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # First, so that clients that are waiting for a page learn why their queries ended.
         self._queries.close()
         await super().shutdown(sockets)
 
-    def _start_engine(self) -> None:
+    def _start(self, host: str, loop: asyncio.AbstractEventLoop) -> None:
         try:
+            if self._settings.flight.enabled:
+                print(self._flight.open(host, loop), flush=True)
             description = self._backend.start(self._queries)
         except Exception as error:
             if not self.should_exit:
@@ -91,10 +103,3 @@ class _Server(uvicorn.Server):
             f"curl -H {header} -d 'SELECT name FROM tpch.tiny.region' {self._address}/v1/statement"
             "\n     and GET each answer's nextUri, or point any Trino client at this address."
         )
-
-
-def _address(scheme: str, listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    if host in ("0.0.0.0", "::"):
-        host = "localhost"
-    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"

@@ -29,7 +29,10 @@ class Analyzer:
     """With `parameters` None, a statement is only described, and each `?` is a NULL of no type."""
 
     def __init__(
-        self, environment: Environment, resolver: Resolver, parameters: Sequence[nodes.Expression] | None = ()
+        self,
+        environment: Environment,
+        resolver: Resolver,
+        parameters: Sequence[nodes.Expression | ir.Literal] | None = (),
     ) -> None:
         self.environment = environment
         self.resolver = resolver
@@ -74,10 +77,12 @@ class Analyzer:
         if node.index >= len(self.parameters):
             reason = "No value provided for parameter" if self.parameters else "Query takes no parameters"
             raise TrinoError(ErrorCode.INVALID_PARAMETER_USAGE, reason, node.position)
+        if isinstance(argument := self.parameters[node.index], ir.Literal):
+            return argument
         # An argument cannot itself be a `?`.
         arguments, self.parameters = self.parameters, ()
         try:
-            return self._without_columns(arguments[node.index])
+            return self._without_columns(argument)
         finally:
             self.parameters = arguments
 

@@ -12,7 +12,7 @@ from compat.analysis.expressions import Expressions, mismatch
 from compat.analysis.json_table import analyze_json_table
 from compat.analysis.scope import Field, Relation, Scope
 from compat.analysis.table_functions import analyze_table_function
-from compat.analysis.tables import analyze_table, named_columns
+from compat.analysis.tables import analyze_table, named_columns, scan
 from compat.errors import ErrorCode, TrinoError, not_supported
 from compat.functions import forms
 from compat.functions.resolution import apply
@@ -27,6 +27,8 @@ def analyze_relation(analyzer: Analyzer, node: nodes.Relation, scope: Scope) -> 
     match node:
         case nodes.Table():
             return analyze_table(analyzer, node, scope)
+        case nodes.SuppliedTable():
+            return scan(node.table, analyzer.symbols)
         case nodes.Aliased():
             return named_columns(analyze_relation(analyzer, node.relation, scope), node.alias, node.columns)
         case nodes.DerivedTable():

@@ -7,6 +7,7 @@ operator of a binary expression, and otherwise its first token.
 from dataclasses import dataclass, field
 from typing import Literal as OneOf
 
+from compat import context
 from compat.errors import Position
 
 
@@ -275,6 +276,13 @@ class Relation(Node):
 class Table(Relation):
     name: QualifiedName
     as_of: tuple[OneOf["version", "timestamp"], Expression] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SuppliedTable(Relation):
+    """Rows that the client sent along with the statement. No text parses to this."""
+
+    table: context.Table
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 
+from compat import ir
 from compat.analysis import Analyzer
 from compat.context import Environment, TableName
 from compat.errors import ErrorCode, TrinoError
@@ -38,7 +39,7 @@ class Execution:
     transactions: Transactions
     transaction: Transaction | None
     dispatch: Callable[["Execution", Statement], Result]
-    parameters: Sequence[Expression] | None = ()  # None while a prepared statement is described.
+    parameters: Sequence[Expression | ir.Literal] | None = ()  # None while a prepared statement is described.
 
     @property
     def listing(self) -> Listing:

@@ -1,12 +1,13 @@
 """Prepared statements. The client keeps their text and sends it with each request."""
 
-from collections.abc import Sequence
+from collections.abc import Sized
 from dataclasses import replace
+from typing import NamedTuple
 
 from compat import types
 from compat.errors import ErrorCode, TrinoError
 from compat.syntax import statements
-from compat.syntax.nodes import Expression, Identifier, Node, Query
+from compat.syntax.nodes import Identifier, Node, Query
 from compat.syntax.parser import Parsed, parse
 from compat.types import BOOLEAN, INTEGER, UNKNOWN, VARCHAR, Type
 from engine.request import Result, ResultColumn, StateChanges
@@ -65,7 +66,7 @@ def deallocate(execution: Execution, statement: statements.Deallocate) -> Result
     return done("DEALLOCATE", StateChanges(prepared={statement.name.text: None}))
 
 
-def check_parameter_count(expected: int, given: Sequence[Expression], statement: Node) -> None:
+def check_parameter_count(expected: int, given: Sized, statement: Node) -> None:
     if expected != len(given):
         reason = f"Incorrect number of parameters: expected {expected} but found {len(given)}"
         raise TrinoError(ErrorCode.INVALID_PARAMETER_USAGE, reason, statement.position)
@@ -102,30 +103,37 @@ def describe(execution: Execution, statement: statements.DescribePrepared) -> Re
     inner = parse(_text(execution, statement.name))
     execution = replace(execution, parameters=None)
     if statement.side == "output":
-        return literal_rows(_OUTPUT_COLUMNS, _outputs(execution, inner.statement))
+        return literal_rows(_OUTPUT_COLUMNS, list(map(_output_row, described_outputs(execution, inner.statement))))
     analyzer = execution.analyzer()
     analyze(execution, analyzer, inner.statement)
     rows = [(index, str(analyzer.parameter_types.get(index, UNKNOWN))) for index in range(inner.parameter_count)]
     return literal_rows({"Position": INTEGER, "Type": VARCHAR}, rows)
 
 
-def _outputs(execution: Execution, statement: statements.Statement) -> list[tuple[object, ...]]:
+class Output(NamedTuple):
+    column: ResultColumn
+    origin: tuple[str, ...] = ()
+    aliased: bool = False
+
+
+def described_outputs(execution: Execution, statement: statements.Statement) -> list[Output]:
     if isinstance(statement, Query):
         plan = execution.analyzer().query(statement)
         return [
-            _output(column, tuple(planned.origin[0]) if planned.origin else (), planned.aliased)
+            Output(column, tuple(planned.origin[0]) if planned.origin else (), planned.aliased)
             for column, planned in zip(result_columns(plan), plan.columns, strict=True)
         ]
     if isinstance(statement, statements.Explain):
         is_validation = statement.type == "validate"
-        return [_output(ResultColumn("Valid", BOOLEAN) if is_validation else ResultColumn("Query Plan", VARCHAR))]
+        return [Output(ResultColumn("Valid", BOOLEAN) if is_validation else ResultColumn("Query Plan", VARCHAR))]
     if isinstance(statement, statements.Inspection):
-        return [_output(column) for column in execution.perform(statement).columns]
+        return [Output(column) for column in execution.perform(statement).columns]
     analyze(execution, execution.analyzer(), statement)
-    return [_output(ROW_COUNT)] if isinstance(statement, _COUNTING) else []
+    return [Output(ROW_COUNT)] if isinstance(statement, _COUNTING) else []
 
 
-def _output(column: ResultColumn, origin: tuple[str, ...] = (), aliased: bool = False) -> tuple[object, ...]:
+def _output_row(output: Output) -> tuple[object, ...]:
+    column, origin, aliased = output
     return column.name, *(origin or ("", "", "")), str(column.type), _size(column.type), aliased
 
 

@@ -26,9 +26,8 @@ from gateway.watching.assembly import WatchingRoutes
 
 
 def create_app(
-    settings: Settings, queries: QueryService, is_ready: Callable[[], bool], watching: WatchingRoutes
+    settings: Settings, queries: QueryService, door: Door, is_ready: Callable[[], bool], watching: WatchingRoutes
 ) -> ASGIApp:
-    door = Door(settings, queries.events)
     slugs = Slugs(settings.server.signing_key)
     protocol = TrinoProtocol(queries, door, slugs, Spooling(settings, queries, slugs))
     # Plain routes: these endpoints read raw requests, and FastAPI's injection would only add to each query's cost.

@@ -51,16 +51,25 @@ def require_privacy(request: Request) -> None:
 class OriginMiddleware:
     def __init__(self, app: ASGIApp, proxies: Sequence[IPv4Network | IPv6Network], local_only: bool) -> None:
         self._app = app
-        self._proxies = proxies
-        self._local_only = local_only
+        self._origins = Origins(proxies, local_only)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            scope[_SCOPE_KEY] = self._origin(scope)
+            self._origins.mark(scope)
         except HTTPException as refusal:
             await PlainTextResponse(refusal.detail, refusal.status_code)(scope, receive, send)
         else:
             await self._app(scope, receive, send)
+
+
+class Origins:
+    def __init__(self, proxies: Sequence[IPv4Network | IPv6Network], local_only: bool) -> None:
+        self._proxies = proxies
+        self._local_only = local_only
+
+    def mark(self, scope: Scope) -> None:
+        """Lets `origin_of` answer for the request. Raises HTTPException."""
+        scope[_SCOPE_KEY] = self._origin(scope)
 
     def _origin(self, scope: Scope) -> Origin:
         headers = Headers(scope=scope)

@@ -14,6 +14,7 @@ import structlog
 from cachetools import FIFOCache
 
 from compat.errors import ErrorCode, TrinoError
+from engine.binding.kinds import Binding
 from engine.footprint import Footprint
 from engine.request import ClientState, Control, Identity, QuerySummary, Request, Result
 from gateway.configuration import QuerySettings
@@ -52,9 +53,11 @@ class QueryService:
         for watch in (self._enforce_limits, self._sample_running):
             threading.Thread(target=self._repeat, args=(watch,), name="watch", daemon=True).start()
 
-    def submit(self, sql: str, identity: Identity, state: ClientState, encoder: Encoder) -> Query:
+    def submit(
+        self, sql: str, identity: Identity, state: ClientState, encoder: Encoder, binding: Binding | None = None
+    ) -> Query:
         """Nothing runs until the first page is asked for, so a submission that is retried runs once."""
-        request = Request(self._new_id(), sql, identity, state)
+        request = Request(self._new_id(), sql, identity, state, binding=binding)
         query = self._register(Query(request, encoder, time_limits(identity, state, self._limits)))
         try:
             if self._closed.is_set():

@@ -144,17 +144,19 @@ class TrinoProtocol:
         return query
 
 
+def text_too_large() -> TrinoError:
+    reason = f"Query text exceeds the maximum length ({MAX_STATEMENT_BYTES} bytes)"
+    return TrinoError(ErrorCode.QUERY_TEXT_TOO_LARGE, reason)
+
+
 async def _read_statement(request: Request) -> str:
-    too_large = TrinoError(
-        ErrorCode.QUERY_TEXT_TOO_LARGE, f"Query text exceeds the maximum length ({MAX_STATEMENT_BYTES} bytes)"
-    )
     if int(request.headers.get("content-length", 0)) > MAX_STATEMENT_BYTES:
-        raise too_large
+        raise text_too_large()
     body = bytearray()
     async for part in request.stream():
         body += part
         if len(body) > MAX_STATEMENT_BYTES:
-            raise too_large
+            raise text_too_large()
     if not body:
         raise HTTPException(400, "SQL statement is empty")
     try:

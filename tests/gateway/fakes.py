@@ -2,18 +2,22 @@
 
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cached_property
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import uvicorn
 
 from compat import types
+from engine.binding.kinds import Description
 from engine.request import Progress, Result, ResultColumn
 from engine.status import EngineStatus
 from gateway.configuration import Settings
+from gateway.flight.port import FlightPort
 from gateway.http.app import create_app
 from gateway.http.connection import http_configuration
+from gateway.http.door import Door
 from gateway.http.tls import tls_context
 from gateway.queries.service import QueryService
 from gateway.watching.assembly import watching
@@ -39,6 +43,9 @@ class FakeEngine:
         self.closed = []
 
     def execute(self, request):
+        if isinstance(request.binding, Description):
+            request.binding.gives_rows, request.binding.columns = True, NUMBERS
+            return Result([], batches())
         self.requests.append(request)
         if request.sql.startswith("count "):
             return Result(NUMBERS, self._count(request, int(request.sql.split()[1])))
@@ -68,6 +75,10 @@ class FakeEngine:
 
 
 class FakeGateway(Client):
+    @cached_property
+    def flight_url(self):
+        return self.open_flight().split()[-1].rstrip(".")
+
     def identity(self, **credentials):
         """Who the engine is told that these credentials belong to."""
         self.query("one", **credentials)
@@ -78,6 +89,7 @@ class FakeGateway(Client):
 def fake_gateway(verify=True, **sections):
     with TemporaryDirectory() as directory:
         sections["server"] = {"data_dir": directory, **sections.get("server", {})}
+        sections["flight"] = {"port": 0, **sections.get("flight", {})}
         yield from _serve(Settings(**sections), verify)
 
 
@@ -85,13 +97,16 @@ def _serve(settings, verify):
     engine = FakeEngine()
     queries = QueryService(engine.execute, settings.queries, settings.server.name)
     tls = settings.server.tls and tls_context(settings.server.tls)
+    door = Door(settings, queries.events)
     with (
         watching(settings, queries, lambda: True, EngineStatus) as routes,
+        closing(FlightPort(settings, queries, door)) as flight,
         socket.create_server(("127.0.0.1", 0)) as listener,
     ):
-        server = uvicorn.Server(http_configuration(create_app(settings, queries, lambda: True, routes), tls))
+        server = uvicorn.Server(http_configuration(create_app(settings, queries, door, lambda: True, routes), tls))
         client = FakeGateway(f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}", verify)
         client.engine, client.queries = engine, queries
+        client.open_flight = lambda: flight.open("127.0.0.1", server.servers[0].get_loop())
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -109,6 +109,10 @@ class Server(Client):
         return next(child for child in psutil.Process(self.process.pid).children() if child.name() == "java")
 
     @property
+    def flight_url(self):
+        return wait_until(lambda: re.search(r"Flight SQL is on (\S+)\.\n", self.log))[1]
+
+    @property
     def log(self):
         """All that the server has printed."""
         return self._log_file.read_text()
@@ -135,6 +139,7 @@ def running_server(directory, configuration="", *, heap="1200MiB", environment=N
             env={
                 **os.environ,
                 "AWS_EC2_METADATA_DISABLED": "true",
+                "FLOEGATE_FLIGHT__PORT": "0",
                 "FLOEGATE_SPARK__MEMORY": heap,
                 **(environment or {}),
             },

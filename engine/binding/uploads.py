@@ -1,0 +1,97 @@
+"""A client's rows as a table that lasts for one statement, so that Spark reads them as it reads any other."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from compat import types as t
+from compat.context import Column, Table, TableName
+from compat.errors import not_supported
+from compat.types import Type
+from engine.binding.kinds import ClientRows
+from engine.binding.values import held_batches, trino_type
+from engine.catalogs import changes, failures
+from engine.catalogs.access import TableAccess
+from engine.catalogs.stored import StoredTable, TableDefinition
+from engine.catalogs.types import schema_of
+from engine.request import Control
+from engine.system.listing import SYSTEM
+
+_NAME = TableName(SYSTEM, "uploads", "rows")
+_ROW_GROUP_BYTES = 32 * 2**20
+# A client may send a row at a time, and each batch takes memory beyond its values.
+_MOST_BATCHES_IN_GROUP = 1024
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _AwaitedTable(StoredTable):
+    """Takes in its rows only when Spark is about to read them, and so after every check of names and rights."""
+
+    receive: Callable[[StoredTable], StoredTable]
+
+    def with_rows(self, control: Control) -> StoredTable:
+        return self.receive(self)
+
+
+@contextmanager
+def uploaded(rows: ClientRows, tables: TableAccess) -> Iterator[Table]:
+    """Has a column for each of the client's, by position, under a name that no statement is likely to hold."""
+    types = [trino_type(field.type) for field in rows.schema]
+    if not types:
+        raise not_supported("Loading rows that have no columns")
+    schema = schema_of(Column(f"c{index}", _file_type(type_)) for index, type_ in enumerate(types))
+    rows.folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=rows.folder) as folder:
+        metadata = changes.new_metadata(TableDefinition(schema), f"file://{folder}", uuid4())
+        location = f"file://{folder}/metadata.json"
+        awaited = _AwaitedTable(
+            _NAME, _NAME[1:], metadata, location, receive=lambda table: _receive(table, rows, Path(folder))
+        )
+        columns = (Column(f"?{index}", type_, stored_name=f"c{index}") for index, type_ in enumerate(types))
+        yield Table(_NAME, tuple(columns), tables.read(awaited).source)
+
+
+def _file_type(type_: Type) -> Type:
+    """The type whose Parquet form is how Spark holds a stored `type_`."""
+    match type_:
+        case t.Time() | t.INTERVAL_DAY:
+            return t.BIGINT
+        case t.UUID | t.UNKNOWN:
+            return t.VARCHAR
+        case t.Array(element):
+            return t.Array(_file_type(element))
+        case t.Map(key, value):
+            return t.Map(_file_type(key), _file_type(value))
+        case t.Row(fields):
+            return t.Row(tuple(replace(field, type=_file_type(field.type)) for field in fields))
+    return type_
+
+
+def _receive(table: StoredTable, rows: ClientRows, folder: Path) -> StoredTable:
+    file, schema = folder / "rows.parquet", table.metadata.schema().as_arrow()
+    with failures.storage_errors("keep the uploaded rows"):
+        with pq.ParquetWriter(file, schema, store_schema=False) as writer:
+            for group in _row_groups(rows, schema):
+                writer.write_table(group)
+        alteration = changes.Alteration(table)
+        alteration.add_files([f"file://{file}"], check_duplicate_files=False)
+    return StoredTable(table.name, table.identifier, alteration.table_metadata, table.metadata_location)
+
+
+def _row_groups(rows: ClientRows, schema: pa.Schema) -> Iterator[pa.Table]:
+    group: list[pa.RecordBatch] = []
+    size = 0
+    for columns in held_batches(rows):
+        group.append(pa.record_batch(list(map(pa.Array.cast, columns, schema.types)), schema=schema))
+        size += group[-1].nbytes
+        if size >= _ROW_GROUP_BYTES or len(group) == _MOST_BATCHES_IN_GROUP:
+            yield pa.Table.from_batches(group)
+            group, size = [], 0
+    if any(batch.num_rows for batch in group):
+        yield pa.Table.from_batches(group)

@@ -1,0 +1,1 @@
+"""Arrow Flight SQL: calls in, calls to the query service, Arrow out."""

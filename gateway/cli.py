@@ -10,8 +10,7 @@ from engine.settings import SetupError
 from gateway.auth import api_keys
 from gateway.check.command import check
 from gateway.configuration import load_settings
-from gateway.logs import configure_logs
-from gateway.server import run_server
+from gateway.shell.command import sql
 from gateway.watching.audit.command import audit
 
 # Typer's own tracebacks can show local variables, and so secrets.
@@ -31,6 +30,10 @@ def serve(
     data_dir: Annotated[Path | None, typer.Option(metavar="DIR", help="Where local tables are kept.")] = None,
 ) -> None:
     """Serve Trino's clients until Ctrl-C or SIGTERM."""
+    # Imported here, so that the shell's prompt need not wait for them.
+    from gateway.logs import configure_logs
+    from gateway.server import run_server
+
     configure_logs()
     try:
         run_server(load_settings(config, host=host, port=port, data_dir=data_dir))
@@ -47,5 +50,6 @@ def api_key(name: Annotated[str, typer.Argument(help="The account that the key l
     typer.echo(f'[auth.api_keys.{json.dumps(name)}]\nsha256 = "{api_keys.hash_of(key)}"')
 
 
+app.command()(sql)
 app.command()(check)
 app.add_typer(audit, name="audit")

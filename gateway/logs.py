@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from typing import TextIO
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
@@ -18,8 +19,9 @@ def _redact(logger: WrappedLogger, level: str, event: EventDict) -> EventDict:
     return {key: _CREDENTIALS.sub("***", value) if isinstance(value, str) else value for key, value in event.items()}
 
 
-def configure_logs() -> None:
+def configure_logs(stream: TextIO | None = None) -> None:
     """Lines for people on a terminal, and JSON elsewhere."""
+    stream = stream or sys.stderr
     processors: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
@@ -28,16 +30,16 @@ def configure_logs() -> None:
         structlog.processors.format_exc_info,
         _redact,
         structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
-        if sys.stderr.isatty()
+        if stream.isatty()
         else structlog.processors.JSONRenderer(),
     ]
     structlog.configure(
         processors=processors,
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=structlog.WriteLoggerFactory(stream),
         cache_logger_on_first_use=True,
     )
-    handler = logging.StreamHandler(sys.stderr)
+    handler = logging.StreamHandler(stream)
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *processors]

@@ -16,7 +16,6 @@ from engine.request import ClientState, FixedToken, Identity
 from engine.settings import SetupError
 from gateway.check.entries import InputError
 from gateway.configuration import load_settings
-from gateway.logs import configure_logs
 
 _FOUND_PROBLEMS = 1
 _COULD_NOT_CHECK = 2
@@ -46,6 +45,7 @@ def check(
     from gateway.check.checker import Checker
     from gateway.check.files import read_files
     from gateway.check.systems import Remote
+    from gateway.logs import configure_logs
 
     configure_logs()
     threading.stack_size(THREAD_STACK_BYTES)

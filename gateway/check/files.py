@@ -1,6 +1,6 @@
 """Finding the files to check, and the statements in each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gateway.check.entries import Entry, InputError, LineCounter
@@ -24,19 +24,29 @@ def _expand(path: Path) -> list[Path]:
     return sorted(scripts)
 
 
-def _read(file: Path) -> list[Entry]:
+def read_text(name: str, read: Callable[[], str]) -> str:
+    """`read` decodes UTF-8. Raises InputError."""
     try:
-        text = file.read_text(encoding="utf-8-sig")
-        if "\0" in text:
+        if "\0" in (text := read()):
             raise UnicodeError
-        return _latest(_entries(file.suffix.lower(), text))
+        return text
     except OSError as error:
         problem = str(error.strerror)
     except UnicodeError:
         problem = "it is not UTF-8 text, so save it as UTF-8"
+    raise InputError(f"Cannot read {name}: {problem}.")
+
+
+def read_file(file: Path) -> str:
+    return read_text(str(file), lambda: file.read_text(encoding="utf-8-sig"))
+
+
+def _read(file: Path) -> list[Entry]:
+    text = read_file(file)
+    try:
+        return _latest(_entries(file.suffix.lower(), text))
     except InputError as error:
-        problem = str(error)
-    raise InputError(f"Cannot read {file}: {problem}.")
+        raise InputError(f"Cannot read {file}: {error}.") from None
 
 
 def _entries(suffix: str, text: str) -> Iterator[Entry]:

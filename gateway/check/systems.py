@@ -1,22 +1,20 @@
 """Running a query on a server that speaks Trino's protocol, or on an engine in this process."""
 
 import time
-from base64 import b64encode
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
-from urllib.parse import urlsplit
 
 import orjson
-from trino.client import ClientSession, TrinoQuery, TrinoRequest
-from trino.exceptions import Error, HttpError, TrinoQueryError
+from trino.client import TrinoQuery
+from trino.exceptions import TrinoQueryError
 
 from compat.errors import TrinoError
 from engine.engine import Engine
 from engine.request import Request
-from gateway.addresses import require_secure_url
 from gateway.check.answers import Answer, Row
-from gateway.check.entries import InputError
+from gateway.remote import CLIENT_FAILURES, RemoteServer, authorization
 from gateway.trino.columns import describe_column
 from gateway.trino.encoding.rows import encode_rows
 
@@ -28,29 +26,12 @@ System = Callable[[Request], Answer]
 
 class Remote:
     def __init__(self, url: str, user: str, token: str | None, password: str | None = None) -> None:
-        basic = password and "Basic " + b64encode(f"{user}:{password}".encode("latin-1", "replace")).decode()
-        credential = f"Bearer {token}" if token else basic
-        try:
-            parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
-                raise ValueError("write it as https://HOST:PORT")
-            self._address = parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
-            if credential:
-                require_secure_url(url)
-        except ValueError as error:
-            raise InputError(f"Cannot use the server's address: {error}.") from None
-        self._url, self._scheme, self._user = url, parts.scheme, user
-        self._headers = {"Authorization": credential} if credential else {}
+        self._server = RemoteServer(url, authorization(user, token, password))
+        self._user = user
 
     def __call__(self, request: Request) -> Answer:
         state = request.state
-        session = ClientSession(
-            self._user, catalog=state.catalog, schema=state.schema, source="floegate check", headers=self._headers
-        )
-        session.prepared_statements = dict(state.prepared)
-        # The client's own setting takes regions only, not offsets.
-        session.properties = {"time_zone_id": state.zone}
-        connection = TrinoRequest(*self._address, session, http_scheme=self._scheme)
+        connection = self._server.connect(self._server.session(self._user, replace(state, source="floegate check")))
         query = TrinoQuery(connection, request.sql, legacy_primitive_types=True)
         started = time.perf_counter()
         try:
@@ -60,17 +41,9 @@ class Remote:
             query.cancel()
         except TrinoQueryError as error:
             return Answer(error_name=error.error_name, message=error.message)
-        except (Error, HttpError, OSError, ValueError) as error:
-            raise InputError(f"Cannot query {self._url}: {_reason(error)}.") from None
+        except CLIENT_FAILURES as error:
+            raise self._server.failure(error) from None
         return Answer(seconds, types, rows)
-
-
-def _reason(error: Exception) -> str:
-    """Never the error's own text, which may quote a header."""
-    if not isinstance(error, HttpError):
-        return "it cannot be reached, its certificate is not trusted, or it does not speak Trino's protocol"
-    status = str(error).partition(":")[0]
-    return f"it answers with {status}" + (", so check the user and the token" if status[-3:] in ("401", "403") else "")
 
 
 def run_embedded(engine: Engine, request: Request) -> Answer:

@@ -59,11 +59,16 @@ class FlightSqlServer(flight.FlightServerBase):  # type: ignore[misc]
             return flight.FlightInfo(schema, descriptor, [flight.FlightEndpoint(ticket, [])], ordered=True)
 
     def get_schema(self, context: _Context, descriptor: flight.FlightDescriptor) -> flight.SchemaResult:
-        with as_status():
-            call, command = self._entrance.admit(context), _command(descriptor)
-            if statement := self._statement(command):
-                return flight.SchemaResult(result_schema(self._statements.describe(call, statement[0]).columns))
-            return flight.SchemaResult(metadata_schema(command))
+        try:
+            with as_status():
+                call, command = self._entrance.admit(context), _command(descriptor)
+                if statement := self._statement(command):
+                    return flight.SchemaResult(result_schema(self._statements.describe(call, statement[0]).columns))
+                return flight.SchemaResult(metadata_schema(command))
+        except flight.FlightError as error:
+            # In this one call, pyarrow sends the client a traceback even for its own errors.
+            error.__traceback__ = None
+            raise
 
     def do_get(self, context: _Context, ticket: flight.Ticket) -> flight.FlightDataStream:
         with as_status():

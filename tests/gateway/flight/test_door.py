@@ -73,13 +73,15 @@ def test_wrong_credentials_reach_no_query(start_gateway, provider):
         for call in (
             lambda: list(client.list_actions()),
             lambda: list(client.list_flights()),
-            lambda: client.get_schema(command("CommandGetCatalogs")),
             lambda: client.do_get(flight.Ticket(command("CommandGetSqlInfo").command)).read_all(),
             lambda: client.do_put(command("CommandStatementUpdate", query="one"), pa.schema([]))[0].close(),
             lambda: client.authenticate_basic_token("alice", "wrong"),
         ):
             with pytest.raises(flight.FlightUnauthenticatedError):
                 call()
+        with pytest.raises(pa.ArrowException, match="Unauthorized") as raised:
+            client.get_schema(command("CommandGetCatalogs"))
+        assert "gateway/" not in str(raised.value)
     assert not gateway.engine.requests
 
 

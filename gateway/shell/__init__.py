@@ -1,0 +1,1 @@
+"""`floegate sql`: a shell on an embedded engine, or on a server."""

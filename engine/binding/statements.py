@@ -37,7 +37,6 @@ def perform_bound(execution: Execution, parsed: Parsed, binding: Binding) -> Res
     match binding:
         case Description():
             execution.request.control.footprint.kind = "PREPARE"
-            execution.request.control.footprint.on_kind()
             _describe(replace(execution, parameters=None), parsed, binding)
             return listed({}, ())
         case Arguments(rows):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import structlog
+from pydantic import SecretStr
 
 from compat.context import Environment
 from compat.errors import ErrorCode, TrinoError
@@ -15,7 +16,6 @@ from engine.binding.statements import perform_bound
 from engine.cache.results import ResultCache
 from engine.catalogs.registry import Catalogs
 from engine.policy.guard import Guard
-from engine.policy.hash_key import stored_hash_key
 from engine.policy.source import Policy
 from engine.policy.statements import admit
 from engine.request import Batches, QueryDirectory, Request, Result
@@ -27,6 +27,7 @@ from engine.statements.prepared import check_parameter_count
 from engine.statements.session_properties import check_properties, recursion_depth
 from engine.statements.validation import Validation, validate
 from engine.status import EngineStatus
+from engine.stored_keys import stored_key
 from engine.system.listing import SYSTEM
 from engine.system.resolver import StatementResolver
 from engine.transactions import Transaction, Transactions
@@ -45,11 +46,13 @@ class Engine:
         queries: QueryDirectory,
         policy: Policy | None = None,
         result_cache_bytes: int = 0,
+        secrets_key: SecretStr | None = None,
     ) -> None:
         self._policy = policy
-        self._hash_key = (policy.hash_key or stored_hash_key(data_dir)).encode() if policy else b""
-        self._catalogs = Catalogs(catalogs, data_dir)
-        self._spark = Spark(spark, data_dir / "spark", self._catalogs.relay_uri, object_storage=bool(catalogs))
+        self._hash_key = (policy.hash_key or stored_key(data_dir / "hash-mask.key")).encode() if policy else b""
+        self._catalogs = Catalogs(catalogs, data_dir, secrets_key.get_secret_value() if secrets_key else None)
+        object_storage = self._catalogs.expects_object_storage(spark.is_local)
+        self._spark = Spark(spark, data_dir / "spark", self._catalogs.relay_uri, object_storage)
         self._queries = queries
         self._results = ResultCache(result_cache_bytes)
         self._transactions = Transactions()
@@ -135,6 +138,7 @@ class Engine:
             transaction,
             dispatch,
             results=self._results,
+            catalogs=self._catalogs,
         )
 
     def _guarded_batches(self, request: Request, batches: Batches) -> Batches:

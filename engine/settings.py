@@ -1,8 +1,30 @@
 """The engine's part of the configuration. Imports little, so that the command line starts quickly."""
 
-from typing import Literal
+import re
+from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import BaseModel, ByteSize, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ByteSize, ConfigDict, Field, SecretStr, model_validator
+
+_HTTP = r"^https?://[^/\s]"
+_WAREHOUSE = r"/|file:/|(s3[an]?|abfss?|wasbs?|gs)://[^/]"
+_ADDRESSES = {
+    "hive": (r"thrift://[^/\s]", "thrift://"),
+    "jdbc": (
+        r"(jdbc:)?((postgresql|mysql|mariadb)://|sqlite:(file:)?/)",
+        "jdbc:postgresql://, jdbc:mysql://, jdbc:mariadb:// or jdbc:sqlite:/",
+    ),
+}
+# The keys that each type of catalog needs, and those that it may have.
+_CATALOG_KEYS: dict[str, tuple[set[str], set[str]]] = {
+    "rest": ({"uri"}, {"warehouse", "audience", "region", "signing_name"}),
+    "glue": ({"region"}, {"uri", "warehouse", "catalog_name"}),
+    "hive": ({"uri"}, {"warehouse"}),
+    "jdbc": ({"uri"}, {"warehouse", "catalog_name"}),
+    "hadoop": ({"warehouse"}, set()),
+    "floegate": ({"warehouse"}, set()),
+}
+_ALL_CATALOG_KEYS = {key for needed, optional in _CATALOG_KEYS.values() for key in needed | optional}
 
 
 class SetupError(Exception):
@@ -34,15 +56,62 @@ class ResultCacheSettings(Section):
 class SharedSettings(Section):
     """For a catalog that knows no users: whoever can log in has the same rights in it."""
 
-    token: SecretStr | None = Field(None, description="Sent to the catalog in place of users' tokens.")
-    storage: dict[str, SecretStr] = Field({}, description="Iceberg's S3 settings, with keys if the catalog vends none.")
-    machine_role: bool = Field(False, description="Use the machine's own AWS credentials if the catalog vends none.")
+    token: SecretStr | None = Field(None, description="Sent to a REST catalog in place of users' tokens.")
+    username: str | None = Field(None, description="For a database, a metastore or a REST catalog.")
+    password: SecretStr | None = None
+    token_uri: str | None = Field(None, pattern=_HTTP, description="Exchanges `username` and `password` for a token.")
+    scope: str | None = Field(None, description="The scope to ask `token_uri` for.")
+    access_key_id: str | None = Field(None, description="For Glue and SigV4, and for S3 if nothing else gives keys.")
+    secret_access_key: SecretStr | None = None
+    session_token: SecretStr | None = None
+    storage: dict[str, SecretStr] = Field({}, description="Iceberg's settings for S3, ADLS and GCS.")
+    machine_role: bool = Field(False, description="Use the machine's own AWS credentials if nothing else gives keys.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.access_key_id is None) != (self.secret_access_key is None):
+            raise ValueError("access_key_id and secret_access_key go together")
+        if self.token_uri and not (self.username and self.password):
+            raise ValueError("token_uri needs a username and a password")
+        return self
 
 
 class CatalogSettings(Section):
-    type: Literal["rest"]
-    uri: str = Field(pattern=r"^https?://[^/\s]", description="The address of the Iceberg REST catalog.")
-    warehouse: str | None = Field(None, description="The warehouse to ask the catalog for.")
+    type: Literal["rest", "glue", "hive", "jdbc", "hadoop", "floegate"]
+    uri: str | None = Field(None, description="The address of the catalog.", repr=False)
+    warehouse: str | None = Field(None, description="Where tables go, or the warehouse to ask a REST catalog for.")
+    catalog_name: str | None = Field(None, description="Its name in a JDBC database, or Glue's catalog id.")
+    region: str | None = Field(None, pattern="^[a-z0-9-]+$", description="AWS's region, for Glue and SigV4.")
+    signing_name: str | None = Field(None, description="Sign REST calls with SigV4: `glue` or `s3tables`.")
     audience: str | None = Field(None, description="Exchange each user's token for one with this audience.")
     shared: SharedSettings | None = None
     timeout_seconds: float = Field(30, gt=0, description="How long to wait for each of the catalog's answers.")
+
+    @classmethod
+    def of_folder(cls, folder: Path) -> Self:
+        """Another data directory of Floegate's, or else a warehouse laid out as Iceberg's Hadoop catalog does."""
+        folder = folder.expanduser().resolve()
+        is_ours = (folder / "iceberg" / "catalog.db").is_file() or (folder / "catalog.db").is_file()
+        return cls(type="floegate" if is_ours else "hadoop", warehouse=str(folder), shared=SharedSettings())
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        needed, optional = _CATALOG_KEYS[self.type]
+        given = {name for name in _ALL_CATALOG_KEYS if getattr(self, name) is not None}
+        if missing := sorted(needed - given):
+            raise ValueError(f"a catalog of type {self.type} needs {missing[0]}")
+        if unused := sorted(given - needed - optional):
+            raise ValueError(f"a catalog of type {self.type} has no {unused[0]}")
+        pattern, form = _ADDRESSES.get(self.type, (_HTTP, "http:// or https://"))
+        if self.uri is not None and not re.match(pattern, self.uri):
+            raise ValueError(f"uri must start with {form}")
+        if self.type != "rest" and self.warehouse is not None and not re.match(_WAREHOUSE, self.warehouse):
+            raise ValueError("warehouse must be an absolute path, or start with s3://, abfss:// or gs://")
+        if self.shared is None and (self.type != "rest" or self.signing_name):
+            raise ValueError("this catalog cannot tell users apart, so it must be declared as shared")
+        if self.shared and (self.type == "glue" or self.signing_name):
+            if self.region is None:
+                raise ValueError("signing_name needs region")
+            if not (self.shared.access_key_id or self.shared.machine_role):
+                raise ValueError("AWS needs an access key, or machine_role")
+        return self

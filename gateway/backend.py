@@ -44,6 +44,7 @@ class Backend:
                 settings.catalogs,
                 queries,
                 open_policy(settings.policy, data_dir),
+                secrets_key=settings.server.secrets_key,
                 result_cache_bytes=settings.result_cache.memory,
             )
             self._engine.set_result(engine)

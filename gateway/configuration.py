@@ -41,6 +41,7 @@ class ServerSettings(Section):
     data_dir: Path = Field(default_factory=lambda: user_data_path("floegate"), description="Local tables and logs.")
     name: str | None = Field(None, pattern="^[a-z0-9]{1,32}$", description="Ends each query id. Default: random.")
     signing_key: SecretStr | None = Field(None, min_length=32, description="Signs page addresses. Default: random.")
+    secrets_key: SecretStr | None = Field(None, min_length=32, description="Encrypts stored secrets. Default: a file.")
     trusted_proxies: list[IPvAnyNetwork] = Field([], description="Peers whose forwarding headers are believed.")
     tls: TlsSettings | None = None
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal as OneOf
 
 from compat.syntax.access_statements import AccessChange, AccessInspection, Principal
+from compat.syntax.catalog_statements import CatalogStatement
 from compat.syntax.nodes import (
     Argument,
     Expression,
@@ -455,4 +456,4 @@ SessionChange = Use | SetSession | ResetSession | SetTimeZone | SetPath | SetRol
 Preparation = Prepare | Deallocate | Execute | ExecuteImmediate | DescribePrepared
 TransactionControl = StartTransaction | Commit | Rollback
 Definition = SchemaChange | TableChange | ViewChange | BranchChange | CreateFunction | DropFunction | AccessChange
-Statement = Query | Definition | Write | Upkeep | Inspection | SessionChange | Preparation | TransactionControl
+Statement = Query | CatalogStatement | Definition | Write | Upkeep | Inspection | SessionChange | Preparation | TransactionControl

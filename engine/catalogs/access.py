@@ -119,6 +119,11 @@ class TableAccess:
         is_native = all(not table.keys.is_signed and seconds_left(table.keys.first) > seconds for table in tables)
         return settings if is_native else settings | JAVA_READER
 
+    @property
+    def stores(self) -> set[str]:
+        """The kinds of storage that the statement's tables are in."""
+        return {table.storage.store.name for table in self._served_tables()}
+
     def may_run_again(self, settings: Mapping[str, str], error: TrinoError) -> bool:
         """Whether a run with these settings failed because Comet's keys expired, and has committed nothing."""
         return (

@@ -10,11 +10,15 @@ from compat.context import TableName
 from compat.errors import ErrorCode, TrinoError
 from engine.catalogs import failures
 from engine.catalogs.changes import FORMAT_VERSION, Alteration, empty_snapshot, replacement
+from engine.catalogs.keys import StorageKeys
 from engine.catalogs.locations import check_change, check_location, check_properties
 from engine.catalogs.storage import find_metadata_file
 from engine.catalogs.stored import Change, Identifier, StoredTable, StoredView, TableDefinition, ViewDefinition
 from engine.catalogs.types import check_format_version
 from engine.request import Identity
+
+# Marks a table whose files were there before it, and so outlive it.
+REGISTERED = "floegate.registered"
 
 
 class Backend(ABC):
@@ -65,6 +69,10 @@ class Backend(ABC):
     def commit(self, table: StoredTable, change: Change) -> StoredTable:
         raise failures.cannot("modifying table rows")
 
+    def keys_for(self, location: str) -> StorageKeys | None:
+        """None if only the catalog can give keys, a table at a time."""
+        return None
+
     def register_table(self, identifier: Identifier, metadata_location: str) -> StoredTable:
         raise failures.cannot("registering tables")
 
@@ -75,7 +83,7 @@ class Backend(ABC):
         raise failures.cannot("dropping tables")
 
     def shares_location(self, table: StoredTable) -> bool:
-        return False
+        return REGISTERED in table.metadata.properties
 
     def rename(self, relation: StoredTable | StoredView, target: Identifier) -> None:
         raise failures.cannot("renaming tables")
@@ -192,7 +200,8 @@ class Catalog:
         """`metadata_file` is a name in the table's `metadata` folder; by default the newest there."""
         check_location(self._identity, location)
         identifier = (self._stored_schema(schema), name)
-        return self._backend.register_table(identifier, find_metadata_file(location, metadata_file))
+        keys = self._backend.keys_for(location)
+        return self._backend.register_table(identifier, find_metadata_file(location, metadata_file, keys))
 
     def drop_table(self, table: StoredTable, purge: bool = True) -> None:
         """With `purge`, also deletes the files that belong to this table alone."""

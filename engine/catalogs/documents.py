@@ -57,7 +57,13 @@ def view_metadata(name: TableName, document: Document) -> ViewMetadata:
 
 def read_document(name: TableName, path: Path) -> Document:
     try:
-        content = path.read_bytes()
+        return parse_document(name, path.read_bytes())
+    except OSError as error:
+        raise failures.invalid_metadata(name) from error
+
+
+def parse_document(name: TableName, content: bytes) -> Document:
+    try:
         document: Document = orjson.loads(gzip.decompress(content) if content.startswith(_GZIP_MAGIC) else content)
     except (OSError, ValueError, EOFError) as error:
         raise failures.invalid_metadata(name) from error

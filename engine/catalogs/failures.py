@@ -12,8 +12,11 @@ from pyiceberg.exceptions import CommitFailedException, ResolveError, Validation
 from compat.context import TableName
 from compat.errors import ErrorCode, TrinoError
 
-# Arrow reports S3's refusals as a plain OSError.
-_REFUSED_BY_S3 = re.compile(r"AWS Error (ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|.*ExpiredToken)")
+# Arrow reports a cloud's refusals as a plain OSError.
+_REFUSED_BY_STORAGE = re.compile(
+    r"AWS Error (ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|.*ExpiredToken)"
+    r"|Azure Error: \[Auth|Status\((PERMISSION_DENIED|UNAUTHENTICATED)"
+)
 
 
 class TokenRefused(TrinoError):
@@ -22,6 +25,10 @@ class TokenRefused(TrinoError):
 
 class CommitUnknown(TrinoError):
     """The commit may have landed, so its files must stay."""
+
+
+class Unanswered(TrinoError):
+    """The catalog may or may not have done what it was asked."""
 
 
 def cannot(action: str) -> TrinoError:
@@ -71,6 +78,18 @@ def catalog_error(catalog: str, action: str, reason: str) -> TrinoError:
     return TrinoError(ErrorCode.ICEBERG_CATALOG_ERROR, f"Cannot {action}: catalog '{catalog}' {reason}")
 
 
+def unanswered(catalog: str) -> TrinoError:
+    return Unanswered(ErrorCode.ICEBERG_CATALOG_ERROR, f"Catalog '{catalog}' failed or did not answer in time")
+
+
+def unreachable(catalog: str) -> TrinoError:
+    return catalog_error(catalog, "go on", "cannot be reached, or did not accept its credentials")
+
+
+def not_iceberg(identifier: tuple[str, str]) -> TrinoError:
+    return TrinoError(ErrorCode.UNSUPPORTED_TABLE_TYPE, f"Not an Iceberg table: {'.'.join(identifier)}")
+
+
 def commit_unknown(name: TableName) -> TrinoError:
     return CommitUnknown(
         ErrorCode.ICEBERG_COMMIT_ERROR,
@@ -114,7 +133,7 @@ def storage_errors(action: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if isinstance(error, PermissionError) or _REFUSED_BY_S3.search(str(error)):
+        if isinstance(error, PermissionError) or _REFUSED_BY_STORAGE.search(str(error)):
             raise denied(action) from error
         reason = "a file is missing" if isinstance(error, FileNotFoundError) else "the storage failed or refused"
         raise TrinoError(ErrorCode.ICEBERG_FILESYSTEM_ERROR, f"Cannot {action}: {reason}") from error

@@ -13,6 +13,7 @@ SECRET_KEY = "s3.secret-access-key"
 SESSION_TOKEN = "s3.session-token"
 EXPIRY = "s3.session-token-expires-at-ms"
 KEY_SETTINGS = (ACCESS_KEY, SECRET_KEY, SESSION_TOKEN, EXPIRY)
+GCS_TOKEN = "gcs.oauth2.token"
 REMOTE_SIGNING = "s3.remote-signing-enabled"
 
 # Iceberg's Java client asks for new keys in their last five minutes.

@@ -1,151 +1,81 @@
-"""The embedded catalog's SQLite file: which metadata file is current for each name.
+"""What most catalogs come down to: schemas, and for each name in them the metadata file that is current."""
 
-Its two `iceberg_` tables are those of Iceberg's JdbcCatalog (schema V1), so other engines can open it too.
-"""
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Literal
 
-import sqlite3
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, Literal
+from pyiceberg.table.metadata import TableMetadata
 
 from engine.catalogs import failures
 from engine.catalogs.stored import Identifier
 
 Kind = Literal["TABLE", "VIEW"]
-
-_BUSY_SECONDS = 30
-_LAYOUT = (
-    """CREATE TABLE IF NOT EXISTS iceberg_tables (
-        catalog_name VARCHAR(255) NOT NULL, table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL,
-        metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), iceberg_type VARCHAR(5),
-        PRIMARY KEY (catalog_name, table_namespace, table_name))""",
-    """CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (
-        catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL,
-        property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000),
-        PRIMARY KEY (catalog_name, namespace, property_key))""",
-    # The tables created here, as opposed to registered: only their files may be deleted.
-    """CREATE TABLE IF NOT EXISTS floegate_created_tables (
-        table_uuid TEXT NOT NULL, location TEXT NOT NULL, PRIMARY KEY (table_uuid, location))""",
-)
-_IN_SCHEMA = "catalog_name = ? AND table_namespace = ?"
-_NAMED = f"{_IN_SCHEMA} AND table_name = ?"
-_OF_KIND = "coalesce(iceberg_type, 'TABLE') = ?"
-_NAMESPACE = "catalog_name = ? AND namespace = ?"
+POINTER = "metadata_location"
 
 
-class Pointers:
-    """One connection serves all threads in turn: each call takes microseconds, and none finds the file locked."""
+class Pointers(ABC):
+    """Shared by all threads. Raises only TrinoError, and `Unanswered` if a change may have been made after all."""
 
-    def __init__(self, catalog: str, path: Path) -> None:
-        self._catalog = catalog
-        self._lock = threading.RLock()
-        self._connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        self._run("PRAGMA journal_mode = WAL")
-        with self.transaction():
-            is_new = not self._run("SELECT 1 FROM sqlite_master WHERE name = 'iceberg_tables'")
-            for statement in _LAYOUT:
-                self._run(statement)
-            if is_new:
-                self.add_schema("default", {})
+    @property
+    def has_views(self) -> bool:
+        return False
 
     def close(self) -> None:
-        with self._lock:
-            self._connection.close()
+        return None
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._lock:
-            self._run("BEGIN IMMEDIATE")
-            try:
-                yield
-                self._run("COMMIT")
-            finally:
-                self._connection.rollback()
+    def transaction(self) -> AbstractContextManager[None]:
+        """Makes the calls in the block one step, where the catalog can."""
+        return nullcontext()
 
-    def schemas(self) -> list[str]:
-        rows = self._run(
-            "SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?"
-            " UNION SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?",
-            self._catalog,
-            self._catalog,
-        )
-        return [name for (name,) in rows]
+    @abstractmethod
+    def schemas(self) -> list[str]: ...
 
-    def schema_properties(self, schema: str) -> dict[str, str] | None:
-        select = f"SELECT property_key, property_value FROM iceberg_namespace_properties WHERE {_NAMESPACE}"
-        rows = self._run(select, self._catalog, schema)
-        if not rows and self.is_empty(schema):
-            return None
-        return {key: value for key, value in rows if key != "exists"}
+    @abstractmethod
+    def schema_properties(self, schema: str) -> dict[str, str] | None: ...
 
-    def is_empty(self, schema: str) -> bool:
-        return not self._run(f"SELECT 1 FROM iceberg_tables WHERE {_IN_SCHEMA} LIMIT 1", self._catalog, schema)
+    @abstractmethod
+    def add_schema(self, schema: str, properties: Mapping[str, str]) -> None: ...
 
-    def add_schema(self, schema: str, properties: Mapping[str, str]) -> None:
-        for key, value in {**properties, "exists": "true"}.items():
-            self._run("INSERT INTO iceberg_namespace_properties VALUES (?, ?, ?, ?)", self._catalog, schema, key, value)
-
+    @abstractmethod
     def remove_schema(self, schema: str) -> None:
-        self._run(f"DELETE FROM iceberg_namespace_properties WHERE {_NAMESPACE}", self._catalog, schema)
+        """Raises SCHEMA_NOT_EMPTY if it holds anything, even what is not Iceberg's."""
 
     def rename_schema(self, schema: str, target: str) -> None:
-        names = (target, self._catalog, schema)
-        self._run(f"UPDATE iceberg_namespace_properties SET namespace = ? WHERE {_NAMESPACE}", *names)
-        self._run(f"UPDATE iceberg_tables SET table_namespace = ? WHERE {_IN_SCHEMA}", *names)
+        raise failures.cannot("renaming schemas")
 
-    def names(self, schema: str, kind: Kind) -> list[str]:
-        select = f"SELECT table_name FROM iceberg_tables WHERE {_IN_SCHEMA} AND {_OF_KIND}"
-        return [name for (name,) in self._run(select, self._catalog, schema, kind)]
+    @abstractmethod
+    def names(self, schema: str, kind: Kind) -> list[str]: ...
 
-    def get(self, identifier: Identifier, kind: Kind) -> str | None:
-        select = f"SELECT metadata_location FROM iceberg_tables WHERE {_NAMED} AND {_OF_KIND}"
-        rows = self._run(select, self._catalog, *identifier, kind)
-        return rows[0][0] if rows else None
+    @abstractmethod
+    def get(self, identifier: Identifier, kind: Kind) -> str | None: ...
 
     def is_taken(self, identifier: Identifier) -> bool:
-        return bool(self._run(f"SELECT 1 FROM iceberg_tables WHERE {_NAMED}", self._catalog, *identifier))
+        return self.get(identifier, "TABLE") is not None
 
-    def all_locations(self) -> list[str]:
-        return [location for (location,) in self._run("SELECT metadata_location FROM iceberg_tables") if location]
+    @abstractmethod
+    def add(self, identifier: Identifier, location: str, table: TableMetadata | None) -> str | None:
+        """`table` is None for a view. Gives the place where the file is now, or None if the name is taken."""
 
-    def add(self, identifier: Identifier, kind: Kind, location: str) -> None:
-        self._run("INSERT INTO iceberg_tables VALUES (?, ?, ?, ?, NULL, ?)", self._catalog, *identifier, location, kind)
-
-    def swap(self, identifier: Identifier, old: str, new: str) -> bool:
-        """False if the pointer is no longer `old`."""
-        return self._changes_a_row(
-            "UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = metadata_location"
-            f" WHERE {_NAMED} AND metadata_location = ?",
-            *(new, self._catalog, *identifier, old),
-        )
+    @abstractmethod
+    def swap(self, identifier: Identifier, old: str, new: str, table: TableMetadata | None) -> str | None:
+        """Gives the place where the new file is now, or None if the pointer is no longer `old`."""
 
     def rename(self, identifier: Identifier, target: Identifier) -> bool:
-        change = f"UPDATE iceberg_tables SET table_namespace = ?, table_name = ? WHERE {_NAMED}"
-        return self._changes_a_row(change, *target, self._catalog, *identifier)
+        """False if there is no such name."""
+        raise failures.cannot("renaming tables")
 
+    @abstractmethod
     def remove(self, identifier: Identifier, location: str) -> bool:
-        delete = f"DELETE FROM iceberg_tables WHERE {_NAMED} AND metadata_location = ?"
-        return self._changes_a_row(delete, self._catalog, *identifier, location)
+        """False if the pointer is no longer `location`."""
 
-    def remember_created(self, table_uuid: str, location: str) -> None:
-        self._run("INSERT INTO floegate_created_tables VALUES (?, ?)", table_uuid, location)
 
-    def forget_created(self, table_uuid: str, location: str) -> bool:
-        """False if the table was not created here."""
-        delete = "DELETE FROM floegate_created_tables WHERE table_uuid = ? AND location = ?"
-        return self._changes_a_row(delete, table_uuid, location)
+def is_iceberg(parameters: Mapping[str, str] | None) -> bool:
+    """By the parameters of an entry in Glue or a Hive Metastore."""
+    return bool(parameters and parameters.get("table_type", "").lower() == "iceberg" and POINTER in parameters)
 
-    def _changes_a_row(self, statement: str, *parameters: str) -> bool:
-        with self._lock:
-            before = self._connection.total_changes
-            self._run(statement, *parameters)
-            return self._connection.total_changes > before
 
-    def _run(self, statement: str, *parameters: str) -> list[Any]:
-        try:
-            with self._lock:
-                return self._connection.execute(statement, parameters).fetchall()
-        except sqlite3.Error as error:
-            raise failures.catalog_error(self._catalog, "go on", f"failed in its database: {error}") from error
+def pointer_in(identifier: Identifier, parameters: Mapping[str, str] | None) -> str:
+    if parameters and is_iceberg(parameters):
+        return parameters[POINTER]
+    raise failures.not_iceberg(identifier)

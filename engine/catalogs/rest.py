@@ -9,7 +9,7 @@ from pyiceberg.table.update import SetPropertiesUpdate
 
 from compat.errors import TrinoError
 from engine.catalogs import changes, documents, failures, views
-from engine.catalogs.base import Backend
+from engine.catalogs.base import REGISTERED, Backend
 from engine.catalogs.documents import Document, document_of
 from engine.catalogs.keys import ACCESS_KEY, REMOTE_SIGNING, Config, StorageKeys
 from engine.catalogs.locations import unique_location
@@ -20,8 +20,6 @@ from engine.catalogs.stored import Change, Identifier, StoredTable, StoredView, 
 from engine.request import Identity
 from engine.settings import CatalogSettings
 
-# Marks a table whose files were there before it, and so outlive it.
-_REGISTERED = "floegate.registered"
 _ABSENT: Meanings = {404: None}
 # Catalogs without views refuse to look for one in many ways.
 _NO_VIEW: Meanings = dict.fromkeys((400, 404, 405, 406, 501))
@@ -32,20 +30,23 @@ class RestCatalog:
 
     def __init__(self, name: str, settings: CatalogSettings) -> None:
         self._client = RestClient(name, settings)
-        self._shared_keys = SharedKeys(settings.shared) if settings.shared else None
+        self._shared_keys = SharedKeys(settings.shared, settings.region) if settings.shared else None
+        # AWS's catalogs cannot stage a table.
+        self._can_stage = settings.signing_name is None
 
     def open(self, identity: Identity) -> Backend:
-        return RestBackend(self._client, self._shared_keys, identity)
+        return RestBackend(self._client, self._shared_keys, self._can_stage, identity)
 
     def close(self) -> None:
         self._client.close()
 
 
 class RestBackend(Backend):
-    def __init__(self, client: RestClient, shared_keys: SharedKeys | None, identity: Identity) -> None:
+    def __init__(self, client: RestClient, shared_keys: SharedKeys | None, can_stage: bool, identity: Identity) -> None:
         super().__init__(client.name, identity)
         self._client = client
         self._shared_keys = shared_keys
+        self._can_stage = can_stage
 
     def list_schemas(self) -> list[str]:
         pages = self._client.pages(self.identity, ("namespaces",), f"show schemas of catalog {self.name}", {})
@@ -90,6 +91,8 @@ class RestBackend(Backend):
 
     def stage_table(self, identifier: Identifier, definition: TableDefinition) -> StoredTable:
         table = self._stage(identifier, definition)
+        if table.withdraw:
+            return table
         parent, _, folder = table.metadata.location.rstrip("/").rpartition("/")
         if definition.location is None and folder == identifier[1]:
             location = unique_location(parent, folder, uuid4())
@@ -121,7 +124,7 @@ class RestBackend(Backend):
         body = {"name": identifier[1], "metadata-location": metadata_location}
         path, action = (*_schema_path(identifier[0]), "register"), f"create table {self.table_name(identifier)}"
         table = self._table(identifier, self._call("POST", path, action, self._creating(identifier), body) or {})
-        return self.commit(table, Change(updates=(SetPropertiesUpdate(updates={_REGISTERED: "true"}),)))
+        return self.commit(table, Change(updates=(SetPropertiesUpdate(updates={REGISTERED: "true"}),)))
 
     def drop_table(self, table: StoredTable, purge: bool) -> None:
         if purge and table.may_delete_files and not self.shares_location(table):
@@ -133,9 +136,6 @@ class RestBackend(Backend):
 
     def forget_table(self, identifier: Identifier) -> None:
         self._drop(identifier, purge=False)
-
-    def shares_location(self, table: StoredTable) -> bool:
-        return _REGISTERED in table.metadata.properties
 
     def rename(self, relation: StoredTable | StoredView, target: Identifier) -> None:
         kind = "table" if isinstance(relation, StoredTable) else "view"
@@ -188,7 +188,7 @@ class RestBackend(Backend):
             "schema": document_of(definition.schema),
             "partition-spec": document_of(definition.partitioning),
             "write-order": document_of(definition.sorting),
-            "stage-create": True,
+            "stage-create": self._can_stage,
             "properties": dict(definition.properties),
             **({} if definition.location is None else {"location": definition.location}),
         }
@@ -198,9 +198,11 @@ class RestBackend(Backend):
             """Until the table is committed there is none to load, so new keys come from staging it again."""
             return self._call("POST", path, action, {409: None}, body | {"location": location})
 
-        table = self._table(
-            identifier, self._call("POST", path, action, self._creating(identifier), body) or {}, restage
-        )
+        answer = self._call("POST", path, action, self._creating(identifier), body) or {}
+        if not self._can_stage:
+            created = self._table(identifier, answer)
+            return dataclasses.replace(created, staged=Change(), withdraw=partial(self.drop_table, created, purge=True))
+        table = self._table(identifier, answer, restage)
         return dataclasses.replace(table, metadata_location=None, staged=changes.creation(table.metadata))
 
     def _table(
@@ -229,7 +231,7 @@ class RestBackend(Backend):
                 config |= credential["config"]
         if answer.get("remote-signing-config") is not None:
             config[REMOTE_SIGNING] = "true"
-        return self._shared_keys.complete(config) if self._shared_keys else config
+        return self._shared_keys.complete(config, location) if self._shared_keys else config
 
     def _signer_address(self, identifier: Identifier, config: Config) -> str:
         """Catalogs name it in an older or a newer way, or leave it at the table's own path."""

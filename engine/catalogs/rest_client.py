@@ -14,6 +14,7 @@ from compat.errors import ErrorCode, TrinoError
 from engine.catalogs import failures
 from engine.catalogs.breaker import Breaker, NotAnsweringError
 from engine.catalogs.documents import Document
+from engine.catalogs.rest_login import shared_login
 from engine.request import Control, Identity
 from engine.settings import CatalogSettings
 
@@ -35,12 +36,13 @@ class ServerConfig:
 class RestClient:
     def __init__(self, name: str, settings: CatalogSettings) -> None:
         self.name = name
-        self.uri = settings.uri
+        self.uri = str(settings.uri)
         self._settings = settings
         self._breaker = Breaker()
-        self._http = _client(settings, kept_connections=32)
+        login = shared_login(name, settings)
+        self._http = _client(settings, login, kept_connections=32)
         # A kept connection may be closed just as it is used, and then nobody knows whether a commit was sent.
-        self._http_for_changes = _client(settings, kept_connections=0)
+        self._http_for_changes = _client(settings, login, kept_connections=0)
         self._lock = threading.Lock()
         self._configs: TTLCache[tuple[str, str], ServerConfig] = TTLCache(_CONFIGS_KEPT, _CONFIG_SECONDS)
 
@@ -158,9 +160,10 @@ class RestClient:
         return None
 
 
-def _client(settings: CatalogSettings, kept_connections: int) -> httpx.Client:
+def _client(settings: CatalogSettings, login: httpx.Auth | None, kept_connections: int) -> httpx.Client:
     return httpx.Client(
-        base_url=f"{settings.uri.rstrip('/')}/v1/",
+        base_url=f"{str(settings.uri).rstrip('/')}/v1/",
+        auth=login,
         headers={"X-Iceberg-Access-Delegation": "vended-credentials", "Content-Type": "application/json"},
         timeout=httpx.Timeout(settings.timeout_seconds, connect=min(settings.timeout_seconds, _CONNECT_SECONDS)),
         limits=httpx.Limits(max_connections=None, max_keepalive_connections=kept_connections),

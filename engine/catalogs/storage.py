@@ -4,96 +4,56 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
-from pyarrow.fs import FileSelector, FileSystem, FileType, FSSpecHandler, PyFileSystem
+from pyarrow.fs import FileInfo, FileSelector, FileSystem, FileType, FSSpecHandler, PyFileSystem
 from pyiceberg.io.pyarrow import PyArrowFileIO
 from pyiceberg.typedef import EMPTY_DICT, Properties
 
 from compat.errors import ErrorCode, TrinoError, not_supported
 from engine.catalogs import failures
-from engine.catalogs.keys import ACCESS_KEY, KEY_SETTINGS, REMOTE_SIGNING, SECRET_KEY, Config, StorageKeys
+from engine.catalogs.keys import REMOTE_SIGNING, Config, StorageKeys
 from engine.catalogs.signed_files import SignedFiles
+from engine.catalogs.stores import LOCAL, Store, store_of
+from engine.catalogs.stores import local_path as local_path
 
-_LOCAL = re.compile(r"(?:file:(?://(?:localhost)?)?)?(/.*)", re.DOTALL)
-_S3 = re.compile(r"s3[an]?://(.*)", re.DOTALL)
 _METADATA_FILE = re.compile(r"(?:v(\d+)|(\d+)-[-0-9a-fA-F]*)(?:\.gz)?\.metadata\.json(?:\.gz)?")
-
-# Every S3 client falls back on the environment, a profile or the instance's role unless it is given a key.
-_S3_DEFAULTS = {ACCESS_KEY: "none", SECRET_KEY: "none", "client.region": "us-east-1"}
-# A catalog may also send tokens, class names and addresses to call, none of which belong in the JVM.
-_S3_SETTINGS = frozenset(
-    {
-        *_S3_DEFAULTS,
-        *KEY_SETTINGS,
-        "s3.endpoint",
-        "s3.region",
-        "s3.path-style-access",
-        "s3.cross-region-access-enabled",
-        "s3.acl",
-        "s3.sse.type",
-        "s3.sse.key",
-        "s3.sse.md5",
-    }
-)
-
-
-def local_path(location: str) -> Path | None:
-    match = _LOCAL.fullmatch(location)
-    return Path(os.path.normpath(match[1])) if match else None
 
 
 def canonical(location: str) -> str:
     """The same text for all spellings of one file's address."""
-    if match := _S3.fullmatch(location):
-        return "s3://" + re.sub("/+", "/", match[1]).rstrip("/")
-    if path := local_path(location):
-        return f"file://{path}"
-    return location
+    store = store_of(location)
+    return store.canonical(location) if store else location
 
 
 def is_within(location: str, folder: str) -> bool:
     return f"{canonical(location)}/".startswith(canonical(folder).rstrip("/") + "/")
 
 
-class _LocalFileIO(PyArrowFileIO):
-    @staticmethod
-    def parse_location(location: str, properties: Properties = EMPTY_DICT) -> tuple[str, str, str]:
-        # Iceberg's locations are not URLs: `?`, `#` and `%` stand for themselves.
-        if path := local_path(location):
-            return "file", "", str(path)
-        raise PermissionError(location)
-
-
-class _S3FileIO(PyArrowFileIO):
-    @staticmethod
-    def parse_location(location: str, properties: Properties = EMPTY_DICT) -> tuple[str, str, str]:
-        if match := _S3.fullmatch(location):
-            return "s3", match[1].partition("/")[0], match[1]
-        raise PermissionError(location)
-
-
-class _SignedFileIO(_S3FileIO):
-    def __init__(self, files: SignedFiles) -> None:
+class _FileIO(PyArrowFileIO):
+    def __init__(self, store: Store, config: Config, signed: SignedFiles | None) -> None:
         super().__init__()
-        self._files = files
+        self._store = store
+        self._config = config
+        self._signed = signed
+
+    def parse_location(self, location: str, properties: Properties = EMPTY_DICT) -> tuple[str, str, str]:  # type: ignore[override]
+        return self._store.name, self._store.root(location), self._store.arrow_path(location)
 
     def _initialize_fs(self, scheme: str, netloc: str | None = None) -> FileSystem:
-        return PyFileSystem(FSSpecHandler(self._files))
-
-
-def _s3_settings(config: Config) -> dict[str, str]:
-    vended = {key: value for key, value in config.items() if key in _S3_SETTINGS}
-    return _S3_DEFAULTS | ({"client.region": vended["s3.region"]} if "s3.region" in vended else {}) | vended
+        if self._signed is not None:
+            return PyFileSystem(FSSpecHandler(self._signed))
+        return self._store.file_system(self._config, netloc or "")
 
 
 class Storage:
     """Serves one kind of storage, so that a table in a bucket cannot name files on the gateway's disk."""
 
     def __init__(self, location: str, keys: StorageKeys) -> None:
-        self.is_local = local_path(location) is not None
-        if not self.is_local and not _S3.fullmatch(location):
-            raise not_supported("A location that is neither an absolute local path nor in S3")
+        if (store := store_of(location)) is None:
+            raise not_supported("A location that is neither an absolute local path nor in S3, ADLS or GCS")
+        self.store = store
+        self.is_local = store is LOCAL
+        self._root = store.root(location)
         self._keys = keys
         self._opened: tuple[Config, PyArrowFileIO] | None = None
 
@@ -103,28 +63,34 @@ class Storage:
         if self.is_local:
             return {}
         signing = {REMOTE_SIGNING: "true"} if self._keys.is_signed else {}
-        return _s3_settings(self._keys.first) | signing | {"io-impl": "org.apache.iceberg.aws.s3.S3FileIO"}
+        return self.store.settings(self._keys.first, self._root) | signing | {"io-impl": self.store.file_io}
 
     @property
     def io(self) -> PyArrowFileIO:
         """With the keys that are valid now, so it is not to be kept."""
         config = self._keys.current()
         if self._opened is None or self._opened[0] is not config:
-            self._opened = config, self._open(_s3_settings(config))
+            is_signed = self._keys.is_signed and not self.is_local
+            signed = SignedFiles(self.store.settings(config, self._root), self._keys.sign) if is_signed else None
+            self._opened = config, _FileIO(self.store, config, signed)
         return self._opened[1]
-
-    def _open(self, settings: dict[str, str]) -> PyArrowFileIO:
-        if self.is_local:
-            return _LocalFileIO()
-        return _SignedFileIO(SignedFiles(settings, self._keys.sign)) if self._keys.is_signed else _S3FileIO(settings)
 
     def list_files(self, folder: str) -> dict[str, float]:
         """The canonical location of every file below `folder`, with its time of change in seconds."""
-        scheme, bucket, path = self.io.parse_location(folder.rstrip("/"))
+        found = self._list(folder, recursive=True)
+        return {location: file.mtime_ns / 1e9 for location, file in found.items() if file.type == FileType.File}
+
+    def list_names(self, folder: str, kind: FileType) -> list[str]:
+        """The files, or the folders, directly in `folder`."""
+        return [file.base_name for file in self._list(folder, recursive=False).values() if file.type == kind]
+
+    def _list(self, folder: str, recursive: bool) -> dict[str, FileInfo]:
+        folder = canonical(folder)
         with failures.storage_errors("list the table's files"):
-            selector = FileSelector(path, allow_not_found=True, recursive=True)
-            found = self.io.fs_by_scheme(scheme, bucket).get_file_info(selector)
-        return {f"{scheme}://{file.path}": file.mtime_ns / 1e9 for file in found if file.type == FileType.File}
+            scheme, root, path = self.io.parse_location(folder)
+            selector = FileSelector(path, allow_not_found=True, recursive=recursive)
+            found = self.io.fs_by_scheme(scheme, root).get_file_info(selector)
+        return {folder + file.path.removeprefix(path): file for file in found}
 
     def changed_at_millis(self, location: str) -> int:
         with failures.storage_errors("read the table's files"):
@@ -154,7 +120,8 @@ class Storage:
         self.delete_empty_folders(folder)
 
 
-def find_metadata_file(location: str, file_name: str | None) -> str:
+def find_metadata_file(location: str, file_name: str | None, keys: StorageKeys | None = None) -> str:
+    """`keys` are those of a catalog that can reach files outside its tables."""
     folder = f"{location.rstrip('/')}/metadata"
     path = local_path(folder)
     if file_name is not None:
@@ -164,11 +131,10 @@ def find_metadata_file(location: str, file_name: str | None) -> str:
             reason = f"Metadata file does not exist: {folder}/{file_name}"
             raise TrinoError(ErrorCode.INVALID_PROCEDURE_ARGUMENT, reason)
         return f"{folder}/{file_name}"
-    if path is None:
+    if path is None and keys is None:
         reason = "metadata_file_name is needed: a catalog vends no keys to list a table that it does not have yet"
         raise TrinoError(ErrorCode.INVALID_PROCEDURE_ARGUMENT, reason)
-    with failures.storage_errors("list the table's files"):
-        matches = [_METADATA_FILE.fullmatch(name) for name in (os.listdir(path) if os.path.isdir(path) else ())]
+    matches = map(_METADATA_FILE.fullmatch, Storage(folder, keys or StorageKeys({})).list_names(folder, FileType.File))
     versions = {match[0]: int(match[1] or match[2]) for match in matches if match}
     if not versions:
         raise TrinoError(ErrorCode.ICEBERG_INVALID_METADATA, f"No versioned metadata file exists at location: {folder}")

@@ -1,6 +1,6 @@
 """Tables and views as a catalog keeps them, and what it takes to define new ones."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,6 +21,7 @@ from compat.lowering.storage import JAVA_READER
 from engine.catalogs.failures import CommitUnknown
 from engine.catalogs.keys import StorageKeys
 from engine.catalogs.storage import Storage
+from engine.catalogs.stores import LOCAL, S3
 from engine.catalogs.types import VariantType, columns_of, field_ids, has_escaped_row_field
 from engine.request import Control
 
@@ -52,6 +53,7 @@ class StoredTable:
     keys: StorageKeys = field(default_factory=lambda: StorageKeys({}), repr=False)  # This user's.
     staged: Change | None = None  # What is in `metadata` but not yet in the catalog.
     has_new_folder: bool = False  # Whether its folder was named for this staged table, and so holds nothing else.
+    withdraw: Callable[[], None] | None = None  # Drops a new table that its catalog could not keep unseen.
     is_constant: ClassVar[bool] = False  # Whether its rows are the same for ever.
 
     @cached_property
@@ -72,6 +74,8 @@ class StoredTable:
         has_variant = any(field_ids(schema, VariantType) for schema in schemas)
         # Comet's reader finds a row's fields by name, and gives NULL for one that the file spells otherwise.
         needs_java = by_uuid or any(map(has_escaped_row_field, schemas))
+        # Only for S3 is it known to use the keys that it is given, and no others.
+        needs_java = needs_java or self.storage.store not in (LOCAL, S3)
         return (JAVA_READER if needs_java else {}) | (_WHOLE_VARIANTS if has_variant else {})
 
     @property
@@ -101,9 +105,13 @@ class StoredTable:
 
     def discard(self, reason: TrinoError | None) -> None:
         """Deletes what was written for a new table, unless its commit may have landed after all."""
-        if self.has_new_folder and not isinstance(reason, CommitUnknown):
-            # The statement's own error matters more than files left behind.
-            with suppress(TrinoError):
+        if isinstance(reason, CommitUnknown):
+            return
+        # The statement's own error matters more than files left behind.
+        with suppress(TrinoError):
+            if self.withdraw:
+                self.withdraw()
+            elif self.has_new_folder:
                 self.storage.delete_folder(self.metadata.location)
 
 

@@ -109,10 +109,12 @@ _PATTERNS: list[tuple[str, tuple[ErrorCode, str]]] = [
     (_NATIVE + r"(Arithmetic overflow|Overflow happened|ARITHMETIC_OVERFLOW)", (_OUT_OF_RANGE, "Numeric overflow")),
     (_NATIVE + r"(AccessDenied|ExpiredToken|InvalidAccessKeyId|PermissionDenied)", _DENIED_BY_STORAGE),
     (r"software\.amazon\.awssdk\..*(Status Code: 403|token has expired)", _DENIED_BY_STORAGE),
+    (r"com\.azure\..*Status code 40[13]", _DENIED_BY_STORAGE),
+    (r"com\.google\.api\..*: 40[13] ", _DENIED_BY_STORAGE),
     (_NATIVE + r"(NotFound|No such file)", _MISSING_FILE),
     (rf"{_ICEBERG}NotFoundException|java\.io\.FileNotFoundException|[\w.]+NoSuchKeyException", _MISSING_FILE),
     (r"[\w.]+: .*No space left on device", (ErrorCode.GENERIC_INSUFFICIENT_RESOURCES, "The server's disk is full")),
-    (r"software\.amazon\.awssdk\.", (ErrorCode.ICEBERG_FILESYSTEM_ERROR, "The table's storage cannot be reached")),
+    (r"software\.amazon\.awssdk\.|com\.azure\.|com\.google\.cloud\.", (ErrorCode.ICEBERG_FILESYSTEM_ERROR, "The table's storage cannot be reached")),
     (
         _ICEBERG + r"(Forbidden|NotAuthorized)Exception",
         (ErrorCode.PERMISSION_DENIED, "Access Denied: The catalog refused the request"),

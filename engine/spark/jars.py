@@ -55,6 +55,23 @@ AWS = Jar(
     69_034_612,
     "dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d957",
 )
+# These two hold only the clouds' own clients, so they need not be of Iceberg's version.
+AZURE = Jar(
+    "org.apache.iceberg",
+    "iceberg-azure-bundle",
+    "1.10.0",
+    18_687_191,
+    "f143be94b94bb380e76d1c45ee9a63e143f4a7f813c6aa1ed72f5bfd44f52d05",
+)
+GCP = Jar(
+    "org.apache.iceberg",
+    "iceberg-gcp-bundle",
+    "1.11.0",
+    64_210_864,
+    "d9248fc76d94d232e153bf760631229cd3b7c6bc3b20f47d4b2caffe011a8a2f",
+)
+# By the scheme of a location.
+FOR_STORAGE = {"s3": AWS, "abfss": AZURE, "gs": GCP}
 COMET = Jar(
     "org.apache.datafusion",
     "comet-spark-spark4.1_2.13",

@@ -17,7 +17,7 @@ from engine.spark.jars import SPARK_JARS
 _OPENED_PACKAGES = (
     *("java.lang", "java.lang.invoke", "java.lang.reflect", "java.io", "java.net", "java.nio", "java.util"),
     *("java.util.concurrent", "java.util.concurrent.atomic", "jdk.internal.ref", "sun.nio.ch", "sun.nio.cs"),
-    *("sun.security.action", "sun.util.calendar"),
+    *("sun.security.action", "sun.util.calendar", "jdk.internal.loader"),
 )
 # For executors too.
 JAVA_OPTIONS = (
@@ -42,7 +42,7 @@ _DRIVER_OPTIONS = (
     f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
 )
 # Storage keys and our own secrets stay out of the JVM, and so does any other installation of Spark.
-_WITHHELD_VARIABLES = ("AWS_", "FLOEGATE_", "SPARK_", "PYSPARK_")
+_WITHHELD_VARIABLES = ("AWS_", "AZURE_", "GOOGLE_", "FLOEGATE_", "SPARK_", "PYSPARK_")
 _SCRATCH_PREFIX = "spark-scratch-"
 _START_SECONDS = 120
 
@@ -66,6 +66,7 @@ class JavaProcess:
             "PYSPARK_PIN_THREAD": "false",
             "SPARK_LOCAL_IP": "127.0.0.1",
             "AWS_EC2_METADATA_DISABLED": "true",
+            "NO_GCE_CHECK": "true",
             "TMPDIR": str(self.scratch),
             "TZ": "UTC",
         }

@@ -1,8 +1,10 @@
 """One running Spark: what all sessions share."""
 
+import os
 import threading
 from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
+from pathlib import Path
 
 from engine.spark.bridge import Bridge, JavaObject
 from engine.spark.configuration import Memory
@@ -22,6 +24,8 @@ class Runtime:
         self.is_local = defaults.get("spark.master", "local").startswith("local")
         self._lock = threading.Lock()
         self._bridge = bridge = Bridge(*address)
+        class_path = bridge.static("java.lang.System", "getProperty")("java.class.path")
+        self._jars = {Path(entry).name for entry in class_path.split(os.pathsep)}
         _adjust_functions(bridge)
         builder = bridge.static("org.apache.spark.sql.classic.SparkSession", "builder")()
         self.task_properties = bridge.new("java.util.Properties")
@@ -49,6 +53,23 @@ class Runtime:
         with self.context():
             java = self._bridge.static("java.lang.Runtime", "getRuntime")()
             return java.totalMemory() - java.freeMemory(), java.maxMemory()
+
+    def has_jar(self, file_name: str) -> bool:
+        return file_name in self._jars
+
+    def add_jar(self, path: Path) -> None:
+        """Iceberg's classes see only their own loader's jars, so Spark's `addJar` would not do.
+
+        This is the method by which a Java agent adds one.
+        """
+        with self._lock, self._bridge.scope():
+            if not self.has_jar(path.name):
+                loader = self._bridge.static("java.lang.ClassLoader", "getSystemClassLoader")()
+                for method in loader.getClass().getDeclaredMethods():
+                    if method.getName() == "appendToClassPathForInstrumentation":
+                        method.setAccessible(True)
+                        method.invoke(loader, self._bridge.static("java.util.List", "of")(str(path)).toArray())
+                self._jars.add(path.name)
 
     def abandoned_tasks(self) -> list[int]:
         """The ids of running tasks whose results nobody wants any more."""

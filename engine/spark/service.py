@@ -1,7 +1,7 @@
 """Spark as the rest of the engine sees it: started, lent out a session at a time, restarted if it dies, and closed."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from importlib.metadata import version
@@ -16,6 +16,7 @@ from engine.settings import SetupError, SparkSettings
 from engine.spark import jars
 from engine.spark.bridge import Bridge
 from engine.spark.configuration import MEBIBYTE, Memory, context_conf
+from engine.spark.failures import spark_lost
 from engine.spark.java import find_java
 from engine.spark.pool import SessionPool
 from engine.spark.process import JavaProcess
@@ -39,7 +40,7 @@ class _CometUnavailable(Exception):
 
 
 class Spark:
-    """`object_storage` says whether tables may be in S3, which takes one more jar."""
+    """`object_storage` says whether tables are expected in a cloud, whose client is one more jar."""
 
     def __init__(self, settings: SparkSettings, work_dir: Path, relay_uri: str, object_storage: bool = False) -> None:
         self._settings = settings
@@ -84,8 +85,8 @@ class Spark:
         self._stop()
 
     @contextmanager
-    def lease(self, identity: Identity, control: Control) -> Iterator[Session]:
-        """One of the user's sessions. Waits for Spark to be up."""
+    def lease(self, identity: Identity, control: Control, stores: Iterable[str] = ()) -> Iterator[Session]:
+        """One of the user's sessions, able to reach files of these schemes. Waits for Spark to be up."""
         self._has_been_used = True
         with control.on_cancel(self._wake), self._changed:
             while (pool := self._pool) is None or not self.is_ready:
@@ -95,8 +96,24 @@ class Spark:
                 if self._has_failed:
                     raise TrinoError(ErrorCode.NO_NODES_AVAILABLE, "Spark could not be started")
                 self._changed.wait()
+            runtime = self._runtime
+        for jar in filter(None, map(jars.FOR_STORAGE.get, stores)):
+            if runtime and not runtime.has_jar(jar.file_name):
+                self._add_jar(runtime, jar)
         with pool.lease(identity.key, control) as session:
             yield session
+
+    def _add_jar(self, runtime: Runtime, jar: jars.Jar) -> None:
+        if not self._settings.is_local:
+            reason = "A Spark cluster gets a cloud's client only when Floegate starts with a catalog that needs it"
+            raise TrinoError(ErrorCode.NOT_SUPPORTED, reason)
+        try:
+            with Control.waiting_outside():
+                runtime.add_jar(jars.fetch(jar, find_java(), jars.cache_directory()))
+        except SetupError as error:
+            raise TrinoError(ErrorCode.ICEBERG_FILESYSTEM_ERROR, str(error)) from None
+        except Py4JError as error:
+            raise spark_lost(error) from None
 
     def _launch(self) -> str:
         java = find_java()
@@ -114,7 +131,9 @@ class Spark:
 
     def _boot(self, java: Path, comet: bool, execution: str) -> str:
         cache = jars.cache_directory()
-        needed = [jars.ICEBERG, *[jars.AWS] * self._object_storage, *[jars.COMET] * comet]
+        # A local Spark loads the other clouds' clients when a table needs them.
+        clients = [jars.AWS] if self._settings.is_local else list(jars.FOR_STORAGE.values())
+        needed = [jars.ICEBERG, *clients * self._object_storage, *[jars.COMET] * comet]
         paths = [jars.fetch(jar, java, cache) for jar in needed]
         options = [f"-Xmx{self._memory.heap // MEBIBYTE}m"]
         if comet:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from compat.errors import not_supported
-from compat.syntax import access_statements, nodes, statements
+from compat.syntax import catalog_statements, access_statements, nodes, statements
 from engine.policy.statements import perform_guarded
 from engine.request import Result
 from engine.statements import (
     branches,
+    catalogs,
     changes,
     columns,
     explain,
@@ -44,6 +45,13 @@ _HANDLERS: dict[type, Callable[[Execution, Any], Result]] = {
     statements.CreateFunction: functions.create_function,
     statements.DropFunction: functions.drop_function,
     statements.CallProcedure: procedures.call,
+    catalog_statements.CreateSecret: catalogs.create_secret,
+    catalog_statements.DropSecret: catalogs.drop_secret,
+    catalog_statements.ShowSecrets: catalogs.show_secrets,
+    catalog_statements.Attach: catalogs.attach,
+    catalog_statements.Detach: catalogs.detach,
+    catalog_statements.CreateCatalog: catalogs.create_catalog,
+    catalog_statements.DropCatalog: catalogs.detach,
     statements.CreateSchema: schemas.create_schema,
     statements.DropSchema: schemas.drop_schema,
     statements.RenameSchema: schemas.rename_schema,

@@ -16,6 +16,7 @@ from engine.cache.results import ResultCache
 from engine.catalogs import failures
 from engine.catalogs.access import TableAccess
 from engine.catalogs.base import Catalog
+from engine.catalogs.registry import Catalogs
 from engine.catalogs.stored import StoredTable, StoredView
 from engine.policy.guard import Guard
 from engine.properties import PropertyDefinition
@@ -36,6 +37,7 @@ class Execution:
     spark: Spark
     queries: QueryDirectory
     results: ResultCache = field(kw_only=True)
+    catalogs: Catalogs = field(kw_only=True)
     transactions: Transactions
     transaction: Transaction | None
     dispatch: Callable[["Execution", Statement], Result]
@@ -154,7 +156,7 @@ class Execution:
         """One of the user's Spark sessions, able to reach the tables that this statement has resolved."""
         with (
             self.request.control.footprint.step("spark"),
-            self.spark.lease(self.request.identity, self.request.control) as session,
+            self.spark.lease(self.request.identity, self.request.control, self.tables.stores) as session,
             self.tables.bound(session.ticket),
         ):
             yield session

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from compat import types
-from compat.errors import ErrorCode, TrinoError
+from compat.errors import ErrorCode, TrinoError, not_supported
 from compat.syntax import statements
 from compat.syntax.nodes import Identifier, Node, Query
 from compat.syntax.parser import Parsed, parse
+from compat.syntax.redaction import secrets_start
 from compat.types import BOOLEAN, INTEGER, UNKNOWN, VARCHAR, Type
 from engine.request import Result, ResultColumn, StateChanges
 from engine.statements.execution import Execution
@@ -52,6 +53,9 @@ def _check_preparable(statement: statements.Statement) -> None:
 
 def prepare(execution: Execution, statement: statements.Prepare) -> Result:
     _check_preparable(statement.statement)
+    # The text would go back in a header, and come again with each request.
+    if secrets_start(statement.statement_text) is not None:
+        raise not_supported("Preparing a statement that may hold a secret", statement.statement.position)
     return done("PREPARE", StateChanges(prepared={statement.name.text: statement.statement_text}))
 
 

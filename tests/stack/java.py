@@ -102,6 +102,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def is_listening(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
 def service_environment(variables):
     return {**os.environ, "AWS_EC2_METADATA_DISABLED": "true", **variables}
 

@@ -9,12 +9,12 @@ from tests.stack.java import cached
 
 def dbt():
     # dbt-core 1.12 cannot be installed from PyPI alone: its parser downloads a binary as it is built.
-    return _program("dbt", "dbt-trino==1.11.0", "dbt-core~=1.11.0")
+    return program("dbt", "dbt-trino==1.11.0", "dbt-core~=1.11.0")
 
 
 def superset():
     # Superset imports rich and cachetools without requiring them, and fails with later versions of flask-caching.
-    return _program("superset", "apache-superset[trino]==6.1.0", "rich", "cachetools", "flask-caching<2.4")
+    return program("superset", "apache-superset[trino]==6.1.0", "rich", "cachetools", "flask-caching<2.4")
 
 
 def variables(**values):
@@ -22,7 +22,7 @@ def variables(**values):
     return ["env", "-u", "PYTHONDONTWRITEBYTECODE", *(f"{name}={value}" for name, value in values.items())]
 
 
-def _program(name, *requirements):
+def program(name, *requirements):
     def install(folder):
         subprocess.run(["uv", "venv", "--quiet", "--python", sys.executable, "env"], cwd=folder, check=True)
         subprocess.run(["uv", "pip", "install", "--quiet", "--python", "env", *requirements], cwd=folder, check=True)

@@ -7,7 +7,8 @@ from typing import Literal as OneOf
 
 from compat.errors import not_supported
 from compat.syntax import lexer, statements
-from compat.syntax.grammar import access, definitions, expressions, literals, queries, relations, writes
+from compat.syntax.catalog_statements import ShowSecrets
+from compat.syntax.grammar import catalogs, access, definitions, expressions, literals, queries, relations, writes
 from compat.syntax.grammar.cursor import Cursor
 from compat.syntax.nodes import Expression, Identifier, QualifiedName
 from compat.syntax.statements import Statement
@@ -64,6 +65,8 @@ def _show(cursor: Cursor) -> Statement:
         cursor.could_be("(")
         is_query = cursor.kind == "("
         return statements.ShowStats(cursor.parenthesized(queries.root_query) if is_query else cursor.qualified_name())
+    if cursor.accept("SECRETS"):
+        return ShowSecrets()
     if cursor.accept("BRANCHES"):
         cursor.expect_word(("from", "in"))
         cursor.expect("TABLE")
@@ -219,6 +222,7 @@ def _refresh(cursor: Cursor) -> Statement:
 _RULES: dict[str, Callable[[Cursor], Statement]] = {
     "ALTER": definitions.alter,
     "ANALYZE": _analyze,
+    "ATTACH": catalogs.attach,
     "CALL": _call,
     "COMMENT": definitions.comment_on,
     "COMMIT": _end_transaction,
@@ -228,6 +232,7 @@ _RULES: dict[str, Callable[[Cursor], Statement]] = {
     "DENY": access.deny,
     "DESC": _show_columns,
     "DESCRIBE": _describe,
+    "DETACH": catalogs.detach,
     "DROP": definitions.drop,
     "EXECUTE": _execute,
     "EXPLAIN": _explain,

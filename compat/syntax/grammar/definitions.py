@@ -4,7 +4,8 @@ from typing import Literal as OneOf
 
 from compat.errors import Position, not_supported
 from compat.syntax import statements
-from compat.syntax.grammar import access, expressions, literals, queries, relations, routines, types
+from compat.syntax.catalog_statements import DropSecret
+from compat.syntax.grammar import catalogs, access, expressions, literals, queries, relations, routines, types
 from compat.syntax.grammar.cursor import Cursor
 from compat.syntax.nodes import QualifiedName
 from compat.syntax.statements import Property, RelationKind, Statement
@@ -25,14 +26,16 @@ def create(cursor: Cursor) -> Statement:
         return _create_materialized_view(cursor, replace)
     if cursor.accept("BRANCH"):
         return _create_branch(cursor, replace, position)
+    if cursor.accept("SECRET"):
+        return catalogs.create_secret(cursor, replace)
+    if not replace and cursor.accept("CATALOG"):
+        return catalogs.create_catalog(cursor)
     if not replace and cursor.accept("SCHEMA"):
         return _create_schema(cursor)
     if cursor.accept("POLICY"):
         return access.create_policy(cursor, replace)
     if not replace and cursor.accept("ROLE"):
         return access.create_role(cursor)
-    if not replace and cursor.accept("CATALOG"):
-        raise not_supported("CREATE CATALOG", position)
     first = cursor.token
     function = routines.function(cursor)
     return statements.CreateFunction(function, cursor.text_from(first), replace)
@@ -133,7 +136,6 @@ def _in_table(cursor: Cursor) -> QualifiedName:
 
 
 def drop(cursor: Cursor) -> Statement:
-    position = cursor.previous_position
     if kind := relation_kind(cursor):
         if_exists = _if_exists(cursor)
         return statements.Drop(kind, cursor.qualified_name(), if_exists)
@@ -141,7 +143,7 @@ def drop(cursor: Cursor) -> Statement:
         return access.drop_role(cursor)
     if cursor.accept("POLICY"):
         return access.drop_policy(cursor)
-    word = cursor.expect_word(("schema", "function", "branch", "catalog"))
+    word = cursor.expect_word(("schema", "function", "branch", "catalog", "secret"))
     if_exists = _if_exists(cursor)
     if word == "schema":
         name = cursor.qualified_name()
@@ -151,7 +153,7 @@ def drop(cursor: Cursor) -> Statement:
         return statements.DropFunction(name, cursor.parenthesized_list(types.row_field, may_be_empty=True), if_exists)
     if word == "branch":
         return statements.DropBranch(cursor.identifier(), _in_table(cursor), if_exists)
-    raise not_supported(f"DROP {word.upper()}", position)
+    return catalogs.drop_catalog(cursor, if_exists) if word == "catalog" else DropSecret(cursor.identifier(), if_exists)
 
 
 def relation_kind(cursor: Cursor) -> RelationKind | None:

@@ -58,7 +58,7 @@ def test_syntax_errors(sql, message):
         ("SELECT f() OVER (ROWS CURRENT ROW PATTERN (a) DEFINE a AS true)", "Row pattern recognition"),
         ("SELECT * FROM a NATURAL JOIN b", "NATURAL JOIN"),
         ("WITH FUNCTION f() RETURNS int BEGIN RETURN 1; END SELECT f()", "other than RETURN"),
-        ("CREATE CATALOG c USING tpch", "CREATE CATALOG"),
+        ("DROP CATALOG c CASCADE", "DROP CATALOG with CASCADE"),
     ],
 )
 def test_constructs_that_are_not_supported_are_named(sql, construct):

@@ -1,4 +1,4 @@
-"""The key of hash masks, which must outlive the process for a hash to stay the same."""
+"""Keys that must outlive the process, such as that of hash masks."""
 
 import os
 import secrets
@@ -8,19 +8,16 @@ from tempfile import NamedTemporaryFile
 
 from engine.settings import SetupError
 
-_FILE = "hash-mask.key"
 
-
-def stored_hash_key(data_dir: Path) -> str:
-    path = data_dir / _FILE
+def stored_key(path: Path) -> str:
     if not path.exists():
-        data_dir.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         # Only its owner can read a temporary file. Of two gateways that start at once, the first link wins.
-        with NamedTemporaryFile("w", dir=data_dir) as made, suppress(FileExistsError):
+        with NamedTemporaryFile("w", dir=path.parent) as made, suppress(FileExistsError):
             made.write(secrets.token_hex(32))
             made.flush()
             os.fsync(made.fileno())
             os.link(made.name, path)
     if not (key := path.read_text().strip()):
-        raise SetupError(f"{path} is empty: restore the key of hash masks, or remove the file to make another")
+        raise SetupError(f"{path} is empty: restore the key, or remove the file to make another")
     return key

@@ -456,4 +456,14 @@ SessionChange = Use | SetSession | ResetSession | SetTimeZone | SetPath | SetRol
 Preparation = Prepare | Deallocate | Execute | ExecuteImmediate | DescribePrepared
 TransactionControl = StartTransaction | Commit | Rollback
 Definition = SchemaChange | TableChange | ViewChange | BranchChange | CreateFunction | DropFunction | AccessChange
-Statement = Query | CatalogStatement | Definition | Write | Upkeep | Inspection | SessionChange | Preparation | TransactionControl
+Statement = (
+    Query
+    | CatalogStatement
+    | Definition
+    | Write
+    | Upkeep
+    | Inspection
+    | SessionChange
+    | Preparation
+    | TransactionControl
+)

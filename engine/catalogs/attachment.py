@@ -138,7 +138,9 @@ def attachment_of_properties(properties: Mapping[str, str], has_users: bool) -> 
         options |= {"region": storage["client.region"]} if "client.region" in storage else {}
         if ACCESS_KEY in storage:
             login |= {"access_key_id": storage[ACCESS_KEY], "secret_access_key": storage.get(SECRET_KEY)}
-    return attachment_of(options.get("location", ""), options, has_users, login | ({"storage": storage} if storage else {}))
+    return attachment_of(
+        options.get("location", ""), options, has_users, login | ({"storage": storage} if storage else {})
+    )
 
 
 def invalid(reason: str) -> TrinoError:

@@ -144,5 +144,7 @@ class EmbeddedBackend(PointedBackend):
 
     def _tables_within(self, folder: str) -> int:
         last_segment = canonical(folder).rpartition("/")[2]
-        locations = (location or "" for (location,) in self._database.select("SELECT metadata_location FROM iceberg_tables"))
+        locations = (
+            location or "" for (location,) in self._database.select("SELECT metadata_location FROM iceberg_tables")
+        )
         return sum(last_segment in other and is_within(other, folder) for other in locations)

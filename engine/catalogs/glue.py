@@ -22,7 +22,12 @@ from engine.settings import CatalogSettings
 
 _READ_ATTEMPTS = 4
 _MISSING = "EntityNotFoundException"
-_REFUSED = ("AccessDeniedException", "UnrecognizedClientException", "InvalidSignatureException", "ExpiredTokenException")
+_REFUSED = (
+    "AccessDeniedException",
+    "UnrecognizedClientException",
+    "InvalidSignatureException",
+    "ExpiredTokenException",
+)
 # pyiceberg raises these with Glue's own error as their cause.
 _FROM_PYICEBERG = (exceptions.NoSuchNamespaceError, exceptions.NamespaceAlreadyExistsError, exceptions.NoSuchTableError)
 
@@ -72,7 +77,11 @@ class GluePointers(Pointers):
 
     def add(self, identifier: Identifier, location: str, table: TableMetadata | None) -> str | None:
         assert table is not None
-        return location if self._create(identifier, glue._construct_table_input(identifier[1], location, {}, table)) else None
+        return (
+            location
+            if self._create(identifier, glue._construct_table_input(identifier[1], location, {}, table))
+            else None
+        )
 
     def swap(self, identifier: Identifier, old: str, new: str, table: TableMetadata | None) -> str | None:
         assert table is not None

@@ -101,7 +101,9 @@ class JdbcDatabase:
             except SQLAlchemyError as error:
                 if is_committing:
                     raise failures.unanswered(self._name) from None
-                reason = "failed in its database" if isinstance(error, OperationalError) else "was refused by its database"
+                reason = (
+                    "failed in its database" if isinstance(error, OperationalError) else "was refused by its database"
+                )
                 raise failures.catalog_error(self._name, "go on", reason) from None
 
 
@@ -115,7 +117,9 @@ def _connection(name: str, settings: CatalogSettings) -> tuple[sqlalchemy.URL, d
     try:
         url = sqlalchemy.make_url(address)
     except (ArgumentError, ValueError):
-        raise SetupError(f"Correct the address of the catalog '{name}', as in jdbc:mysql://host:port/database.") from None
+        raise SetupError(
+            f"Correct the address of the catalog '{name}', as in jdbc:mysql://host:port/database."
+        ) from None
     given = {key: str(value) for key, value in url.query.items()}
     user, password = given.pop("user", url.username), given.pop("password", url.password)
     options: dict[str, Any] = {
@@ -139,5 +143,7 @@ def _connection(name: str, settings: CatalogSettings) -> tuple[sqlalchemy.URL, d
         if given.get("sslMode") in _VERIFYING_MODES and given.pop("sslMode"):
             options["ssl"] = ssl.create_default_context()
     if given:
-        raise SetupError(f"Remove the option {min(given)} from the address of the catalog '{name}': it is not supported.")
+        raise SetupError(
+            f"Remove the option {min(given)} from the address of the catalog '{name}': it is not supported."
+        )
     return sqlalchemy.URL.create(driver, host=url.host, port=url.port, database=url.database), options

@@ -34,7 +34,9 @@ def source_of(name: str, settings: CatalogSettings) -> Source:
     assert settings.shared, "only a REST catalog can tell users apart"
     keys, warehouse = SharedKeys(settings.shared, settings.region), settings.warehouse or ""
     if warehouse and store_of(warehouse) is None:
-        raise SetupError(f"Correct the warehouse of the catalog '{name}', as in abfss://lake@account.dfs.core.windows.net.")
+        raise SetupError(
+            f"Correct the warehouse of the catalog '{name}', as in abfss://lake@account.dfs.core.windows.net."
+        )
     if settings.type == "floegate":
         return _other_data_directory(name, local_path(warehouse))
     if settings.type == "hadoop":

@@ -52,7 +52,9 @@ class Vault:
                 raise self._failure("is from a later Floegate: upgrade this one")
             plain = orjson.loads(self._cipher(may_make_key=False).decrypt(document["encrypted"]))
             secrets = {name: Secret.model_validate(secret) for name, secret in plain["secrets"].items()}
-            return Contents(secrets, {name: Attachment.model_validate(each) for name, each in plain["catalogs"].items()})
+            return Contents(
+                secrets, {name: Attachment.model_validate(each) for name, each in plain["catalogs"].items()}
+            )
         except (FileNotFoundError, NotADirectoryError):
             return Contents()
         except InvalidToken:

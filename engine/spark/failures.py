@@ -114,7 +114,10 @@ _PATTERNS: list[tuple[str, tuple[ErrorCode, str]]] = [
     (_NATIVE + r"(NotFound|No such file)", _MISSING_FILE),
     (rf"{_ICEBERG}NotFoundException|java\.io\.FileNotFoundException|[\w.]+NoSuchKeyException", _MISSING_FILE),
     (r"[\w.]+: .*No space left on device", (ErrorCode.GENERIC_INSUFFICIENT_RESOURCES, "The server's disk is full")),
-    (r"software\.amazon\.awssdk\.|com\.azure\.|com\.google\.cloud\.", (ErrorCode.ICEBERG_FILESYSTEM_ERROR, "The table's storage cannot be reached")),
+    (
+        r"software\.amazon\.awssdk\.|com\.azure\.|com\.google\.cloud\.",
+        (ErrorCode.ICEBERG_FILESYSTEM_ERROR, "The table's storage cannot be reached"),
+    ),
     (
         _ICEBERG + r"(Forbidden|NotAuthorized)Exception",
         (ErrorCode.PERMISSION_DENIED, "Access Denied: The catalog refused the request"),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from compat.errors import not_supported
-from compat.syntax import catalog_statements, access_statements, nodes, statements
+from compat.syntax import access_statements, catalog_statements, nodes, statements
 from engine.policy.statements import perform_guarded
 from engine.request import Result
 from engine.statements import (

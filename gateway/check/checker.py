@@ -31,7 +31,9 @@ class Checker:
     def __init__(self, settings: Settings, identity: Identity, defaults: ClientState, say: Callable[[str], None]):
         data_dir = settings.server.data_dir.expanduser().resolve()
         policy = open_policy(settings.policy, data_dir)
-        self._engine = Engine(data_dir, settings.spark, settings.catalogs, _NoQueries(), policy, secrets_key=settings.server.secrets_key)
+        self._engine = Engine(
+            data_dir, settings.spark, settings.catalogs, _NoQueries(), policy, secrets_key=settings.server.secrets_key
+        )
         self._identity = identity
         self._defaults = replace(defaults, capabilities=frozenset({"PARAMETRIC_DATETIME", "PATH"}))
         self._say = say

@@ -94,5 +94,7 @@ def running_seaweed(directory):
     options |= {"webdav": "false", "master.volumeSizeLimitMB": 16}
     command = [java.conda_prefix("seaweedfs") / "bin/weed", "mini", *(f"-{k}={v}" for k, v in options.items())]
     with java.running(command, directory / "seaweed.log") as printed:
-        wait_until(lambda: printed("") and all(java.is_listening(ports[name]) for name in ("s3.port", "s3.port.iceberg")))
+        wait_until(
+            lambda: printed("") and all(java.is_listening(ports[name]) for name in ("s3.port", "s3.port.iceberg"))
+        )
         yield started

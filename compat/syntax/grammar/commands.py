@@ -8,7 +8,7 @@ from typing import Literal as OneOf
 from compat.errors import not_supported
 from compat.syntax import lexer, statements
 from compat.syntax.catalog_statements import ShowSecrets
-from compat.syntax.grammar import catalogs, access, definitions, expressions, literals, queries, relations, writes
+from compat.syntax.grammar import access, catalogs, definitions, expressions, literals, queries, relations, writes
 from compat.syntax.grammar.cursor import Cursor
 from compat.syntax.nodes import Expression, Identifier, QualifiedName
 from compat.syntax.statements import Statement

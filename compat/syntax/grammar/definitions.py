@@ -5,7 +5,7 @@ from typing import Literal as OneOf
 from compat.errors import Position, not_supported
 from compat.syntax import statements
 from compat.syntax.catalog_statements import DropSecret
-from compat.syntax.grammar import catalogs, access, expressions, literals, queries, relations, routines, types
+from compat.syntax.grammar import access, catalogs, expressions, literals, queries, relations, routines, types
 from compat.syntax.grammar.cursor import Cursor
 from compat.syntax.nodes import QualifiedName
 from compat.syntax.statements import Property, RelationKind, Statement

@@ -23,6 +23,8 @@ _LISTINGS: tuple[OneOf["catalogs", "schemas", "tables", "columns", "functions", 
     "session",
 )
 _OTHER_DEFINITIONS: tuple[OneOf["schema", "function"], ...] = ("schema", "function")
+# Left out of a syntax error's list, which is Trino's.
+_NOT_IN_TRINO = {"ATTACH", "DETACH"}
 _PREPARED_SIDES: tuple[OneOf["input", "output"], ...] = ("input", "output")
 _ROLE_CHOICES: tuple[OneOf["all", "none"], ...] = ("all", "none")
 
@@ -32,7 +34,7 @@ def statement(cursor: Cursor) -> Statement:
         return queries.root_query(cursor)
     position = cursor.position
     if cursor.kind not in _RULES:
-        raise cursor.mismatch(*_RULES, "<query>", "WITH")
+        raise cursor.mismatch(*_RULES.keys() - _NOT_IN_TRINO, "<query>", "WITH")
     cursor.enter()
     result = _RULES[cursor.advance().kind](cursor)
     cursor.leave()

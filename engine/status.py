@@ -18,7 +18,6 @@ class ExecutorStatus(NamedTuple):
     running_tasks: int
     completed_tasks: int
     failed_tasks: int
-    stored_bytes: int
 
 
 class JavaStatus(NamedTuple):

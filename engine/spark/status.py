@@ -41,7 +41,6 @@ def _read(runtime: Runtime) -> JavaStatus:
                 executor["activeTasks"],
                 executor["completedTasks"],
                 executor["failedTasks"],
-                executor["memoryUsed"] + executor["diskUsed"],
             )
             for executor in executors
             # On a cluster, the driver runs no tasks.

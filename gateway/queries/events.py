@@ -1,7 +1,6 @@
 """What happens at the gateway, told to listeners on threads of their own so that none can slow a query."""
 
 import threading
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,7 +14,9 @@ from engine.request import ClientState, Identity, Progress, QuerySummary
 
 PHASES: tuple[StepKind, ...] = ("queue", "translation", "catalog", "spark", "delivery")
 
+# An event counts once, and once more for each so many characters of its SQL.
 _MOST_WAITING = 20_000
+_CHARACTERS_COUNTED = 4096
 # A listener takes events in batches, so that a burst of short queries costs it one write.
 _GATHER_SECONDS = 0.1
 _RETRY_SECONDS = 1
@@ -33,6 +34,7 @@ class Report:
     state: ClientState
     footprint: Footprint
     progress: Progress
+    shown_progress: Progress  # What the query's user may know of it.
     steps: Sequence[Step]
     rows_returned: int
     bytes_returned: int
@@ -119,17 +121,21 @@ class Subscription:
         self.lost = 0
         self.is_failing = False
         self._told_lost = 0
-        self._waiting: deque[Event] = deque()
+        self._lock = threading.Lock()
+        self._waiting: list[Event] = []
+        self._weight = 0
         self._has_news = threading.Event()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._deliver, name=name, daemon=True)
         self._thread.start()
 
     def offer(self, event: Event) -> None:
-        if len(self._waiting) < _MOST_WAITING:
-            self._waiting.append(event)
-        else:
-            self.lost += 1
+        with self._lock:
+            if self._weight < _MOST_WAITING:
+                self._waiting.append(event)
+                self._weight += _weight(event)
+            else:
+                self.lost += 1
         if not self._has_news.is_set():
             self._has_news.set()
 
@@ -145,11 +151,17 @@ class Subscription:
                 self._has_news.wait()
             is_last = self._closed.wait(_RETRY_SECONDS if self.is_failing else _GATHER_SECONDS)
             self._has_news.clear()
-            if batch := [self._waiting.popleft() for _ in range(len(self._waiting))]:
-                self._hand_over(batch)
+            if self._waiting:
+                self._forget(self._hand_over(self._waiting[:]))
         self.listener.close()
 
-    def _hand_over(self, batch: Sequence[Event]) -> None:
+    def _forget(self, count: int) -> None:
+        with self._lock:
+            self._weight -= sum(map(_weight, self._waiting[:count]))
+            del self._waiting[:count]
+
+    def _hand_over(self, batch: Sequence[Event]) -> int:
+        """Says how many of the events are done with."""
         lost = self.lost
         try:
             self.listener.receive(batch, lost - self._told_lost)
@@ -157,12 +169,23 @@ class Subscription:
             if not self.is_failing:
                 _log.error("cannot record events", listener=self.name, reason=str(error))
             self.is_failing = True
-            self._waiting.extendleft(reversed(batch))
+            return 0
         except Exception:
+            # One event that a listener cannot handle must not take others with it.
+            if len(batch) > 1:
+                return next((index for index, event in enumerate(batch) if not self._hand_over([event])), len(batch))
             _log.exception("a listener failed unexpectedly", listener=self.name)
-            self.lost += len(batch)
+            with self._lock:
+                self.lost += 1
         else:
             self.is_failing, self._told_lost = False, lost
+        return len(batch)
+
+
+def _weight(event: Event) -> int:
+    if isinstance(event, Login):
+        return 1
+    return 1 + (len(event.report.summary.sql) + len(event.report.footprint.executed_sql or "")) // _CHARACTERS_COUNTED
 
 
 class Events:

@@ -211,6 +211,11 @@ class Query:
         return self._outline is not None and self._outline.update_type is not None
 
     @property
+    def shown_progress(self) -> Progress:
+        """For users. Spark's figures would count the rows that a policy hides."""
+        return Progress(is_cache_hit=self.progress.is_cache_hit) if self.footprint.policies else self.progress
+
+    @property
     def retained_bytes(self) -> int:
         return len(self.request.sql) + (sum(map(len, self._page.pieces)) if self._page else 0)
 
@@ -258,6 +263,7 @@ class Query:
                 state=self.request.state,
                 footprint=footprint,
                 progress=self.progress,
+                shown_progress=self.shown_progress,
                 steps=self._steps(footprint),
                 rows_returned=self.rows_made,
                 bytes_returned=self._bytes_made,

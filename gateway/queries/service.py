@@ -136,7 +136,8 @@ class QueryService:
                 return
             self._unannounced.remove(query)
         self.events.publish(QueryEnded(query.report()))
-        query.footprint = Footprint()
+        # The rest holds plans and storage keys, which the history must not keep alive.
+        query.footprint = Footprint(policies=query.footprint.policies)
 
     def _new_id(self) -> str:
         return f"{datetime.now(UTC):%Y%m%d_%H%M%S}_{next(self._numbers) % 100_000:05}_{self._name}"

@@ -46,7 +46,7 @@ def _contents(query: Query, page: Page) -> Document:
 
 
 def _statistics(query: Query, state: State) -> Document:
-    progress = query.progress
+    progress = query.shown_progress
     total = progress.total_tasks
     is_done = state in (State.FINISHED, State.FAILED)
     running = 0 if is_done else progress.running_tasks

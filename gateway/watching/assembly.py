@@ -28,17 +28,19 @@ def watching(
     """Gives the routes that belong on the main port. Closes the query service at the end. Raises SetupError."""
     telemetry, events = settings.telemetry, queries.events
     with recording(settings, queries), ExitStack() as ports:
-        events.subscribe("history", history := History(settings))
-        events.subscribe("metrics", metrics := Metrics(queries, is_ready, status))
+        by_port: dict[int | None, list[Route]] = defaultdict(list, {telemetry.health_port: health_routes(is_ready)})
+        history = History(settings)
+        if settings.ui.history:
+            events.subscribe("history", history)
+        if telemetry.metrics:
+            events.subscribe("metrics", metrics := Metrics(queries, is_ready, status))
+            by_port[telemetry.metrics_port].append(Route("/metrics", metrics.scrape))
         events.subscribe("slow-queries", SlowQueryLog(telemetry.slow_query_seconds))
         if telemetry.traces_url:
             # Imported here because its libraries would slow every start.
             from gateway.watching.telemetry.traces import Traces
 
             events.subscribe("traces", Traces(telemetry))
-        by_port: dict[int | None, list[Route]] = defaultdict(list)
-        by_port[telemetry.health_port] += health_routes(is_ready)
-        by_port[telemetry.metrics_port].append(Route("/metrics", metrics.scrape))
         for port, routes in by_port.items():
             if port is not None:
                 ports.enter_context(serving_apart(telemetry.host or settings.server.host, port, routes))

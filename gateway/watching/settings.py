@@ -17,6 +17,7 @@ class AuditSettings(Section):
 
 
 class TelemetrySettings(Section):
+    metrics: bool = Field(True, description="Serve /metrics.")
     host: str | None = Field(None, description="The address of the two ports below. Default: the server's.")
     health_port: int | None = Field(None, ge=1, le=65535, description="Moves /healthz and /readyz there.")
     metrics_port: int | None = Field(None, ge=1, le=65535, description="Moves /metrics there.")
@@ -27,7 +28,7 @@ class TelemetrySettings(Section):
 
 
 class UiSettings(Section):
-    history: int = Field(2000, ge=1, description="Ended queries that the web page keeps.")
+    history: int = Field(2000, ge=0, description="Ended queries that the web page keeps.")
     history_on_disk: bool = Field(True, description="Keep them, with their SQL, across restarts.")
 
 

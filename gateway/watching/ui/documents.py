@@ -23,7 +23,7 @@ _HAVE_PLANS = (
 
 
 def headline(report: Report) -> Document:
-    summary, progress = report.summary, report.progress
+    summary, progress = report.summary, report.shown_progress
     return {
         "id": summary.query_id,
         "state": summary.state,
@@ -40,11 +40,12 @@ def headline(report: Report) -> Document:
 
 
 def details(report: Report) -> Document:
-    summary, progress, start = report.summary, report.progress, report.summary.created.timestamp()
+    summary, progress, start = report.summary, report.shown_progress, report.summary.created.timestamp()
     prepared = {name: redact(text) for name, text in report.footprint.prepared.items()}
     session = {"catalog": report.state.catalog, "schema": report.state.schema, "path": report.state.path}
     size = len(summary.sql) + sum(len(text or "") for text in (*prepared, *prepared.values(), *session.values()))
     is_whole = size <= _MOST_CHARACTERS
+    steps = [step for step in report.steps if step.kind != "job" or progress.jobs]
     return headline(report) | {
         "sql": summary.sql[:_MOST_CHARACTERS],
         "isWhole": is_whole,
@@ -57,5 +58,5 @@ def details(report: Report) -> Document:
         "rowsRead": progress.rows_read,
         "bytesRead": progress.bytes_read,
         "bytesSpilled": progress.bytes_spilled,
-        "steps": [(step.kind, step.start - start, step.end - step.start) for step in report.steps[:_MOST_STEPS]],
+        "steps": [(step.kind, step.start - start, step.end - step.start) for step in steps[:_MOST_STEPS]],
     }

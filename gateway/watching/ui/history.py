@@ -29,7 +29,7 @@ class History(Listener):
 
     def __init__(self, settings: Settings) -> None:
         file = settings.server.data_dir.expanduser() / "history.sqlite"
-        self._database = Database(file if settings.ui.history_on_disk else None, _SCHEMA)
+        self._database = Database(file if settings.ui.history and settings.ui.history_on_disk else None, _SCHEMA)
         self._size = settings.ui.history
 
     def receive(self, events: Sequence[Event], lost: int) -> None:

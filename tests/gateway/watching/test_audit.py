@@ -20,14 +20,10 @@ from gateway.watching.audit.verification import BrokenChainError, verify
 from gateway.watching.shapes import shape_of
 from tests.gateway.fakes import NUMBERS, batches, fake_gateway
 from tests.gateway.provider import FakeProvider, login_of
+from tests.stack.audit import entries
 from tests.stack.floegate import wait_until
 
 SMALL = 2**14
-
-
-def entries(data_dir, *events):
-    lines = [json.loads(line) for file in files_in(data_dir / "audit") for line in file.read_text().splitlines()]
-    return [line for line in lines if not events or line["event"] in events]
 
 
 def command(*arguments):

@@ -2,6 +2,7 @@ import json
 import re
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -135,9 +136,29 @@ def test_the_server_gives_every_metric_that_the_dashboard_alerts_and_manual_name
 
 
 @pytest.mark.services
-def test_prometheus_accepts_the_alerts_and_the_dashboards_queries(tmp_path):
-    queries = [query.replace("$__rate_interval", "5m") for query in dashboard_queries()]
-    rules = [{"record": f"panel:n{number}", "expr": query} for number, query in enumerate(queries)]
-    (tmp_path / "panels.yml").write_text(json.dumps({"groups": [{"name": "panels", "rules": rules}]}))
-    promtool = java.conda_prefix("prometheus") / "bin/promtool"
-    subprocess.run([promtool, "check", "rules", MONITORING / "alerts.yml", tmp_path / "panels.yml"], check=True)
+def test_prometheus_scrapes_the_server_and_answers_every_panel_and_alert(server, tmp_path):
+    server.error("SELECT missing")
+    scrape = {"job_name": "floegate", "static_configs": [{"targets": [f"127.0.0.1:{server.port}"]}]}
+    configuration = {
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": [str(MONITORING / "alerts.yml")],
+        "scrape_configs": [scrape],
+    }
+    (tmp_path / "prometheus.yml").write_text(json.dumps(configuration))
+    address = f"127.0.0.1:{java.free_port()}"
+
+    def ask(path, **parameters):
+        with suppress(httpx.HTTPError):
+            answer = httpx.get(f"http://{address}/api/v1/{path}", params=parameters, trust_env=False)
+            return answer.raise_for_status().json()["data"]
+
+    command = [java.conda_prefix("prometheus") / "bin/prometheus", f"--web.listen-address={address}"]
+    with subprocess.Popen(command, cwd=tmp_path) as prometheus:
+        try:
+            for query in dashboard_queries():
+                query = query.replace("$__rate_interval", "1m").replace("$instance", ".*")
+                wait_until(lambda query=query: (ask("query", query=query) or {}).get("result"))
+            rules = ask("rules")["groups"][0]["rules"]
+        finally:
+            prometheus.kill()
+    assert {(rule["health"], rule["state"]) for rule in rules} == {("ok", "inactive")}

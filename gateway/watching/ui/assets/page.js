@@ -5,7 +5,8 @@ import {element, fill} from "./parts.js";
 import {listView, queryView, sparkView} from "./views.js";
 
 const POLL_MILLIS = 1000;
-const [main, navigation, account, notice] = ["main", "nav", "#account", "#notice"].map(name => document.querySelector(name));
+const [main, navigation, account, notice] =
+  ["main", "nav", "#account", "#notice"].map(name => document.querySelector(name));
 let view = null;
 let timer = null;
 

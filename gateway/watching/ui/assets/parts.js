@@ -45,6 +45,7 @@ export function size(bytes) {
 
 export function moment(text) {
   const time = new Date(text);
-  const day = time.toDateString() === new Date().toDateString() ? {} : {dateStyle: "short"};
-  return time.toLocaleString([], {...day, timeStyle: "medium", hourCycle: "h23"});
+  const isToday = time.toDateString() === new Date().toDateString();
+  const parts = isToday ? {second: "2-digit"} : {month: "numeric", day: "numeric"};
+  return time.toLocaleString([], {...parts, hour: "2-digit", minute: "2-digit", hourCycle: "h23"});
 }

@@ -29,7 +29,7 @@ const listColumns = last => [
   ["Statement", "statement", query => element("a", {href: `/ui/queries/${query.id}`}, query.sql.trim() || "(none)")],
   ["User", "name", query => query.user],
   ["Client", "name", query => query.source],
-  ["Started", "number time", query => moment(query.created)],
+  ["Started", "number", query => moment(query.created)],
   ["Elapsed", "number", query => duration(query.seconds)],
   last,
 ];
@@ -67,7 +67,7 @@ function secondsCovered(steps) {
 function timeline(query) {
   const bar = ([kind, start, seconds]) => {
     const node = element("i", {className: kind, title: duration(seconds)});
-    node.style.left = `${100 * start / query.seconds}%`;
+    node.style.left = `min(${100 * start / query.seconds}%, 100% - 2px)`;
     node.style.width = `${100 * seconds / query.seconds}%`;
     return node;
   };
@@ -162,7 +162,6 @@ export function sparkView() {
           ["Running", "number", executor => executor.running_tasks],
           ["Completed", "number", executor => count(executor.completed_tasks)],
           ["Failed", "number", executor => count(executor.failed_tasks)],
-          ["Stored", "number", executor => size(executor.stored_bytes)],
         ], spark.executors, "Spark has no executors just now."),
         element("h2", {}, "Sessions"),
         table([

@@ -24,6 +24,17 @@ class Environment:
     start: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    """What the planner may do. The sizes bound the side of a join that is held in memory."""
+
+    broadcast_bytes: int
+    hash_bytes: int
+    orders_joins: bool = True
+    reduces_joins: bool = True
+    groups_early: bool = True
+
+
 class TableName(NamedTuple):
     catalog: str
     schema: str
@@ -56,6 +67,17 @@ class Constraint:
 
     def allows(self, value: str) -> bool:
         return (self.values is None or value in self.values) and all(test(value) for test in self.tests)
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnStatistics:
+    """Estimates for planning. Bounds are numbers as the type is held, and `width` is in bytes."""
+
+    distinct: float
+    nulls: float  # Their share of the rows.
+    width: float | None
+    low: float | None
+    high: float | None
 
 
 RowSource = Callable[[Mapping[str, Constraint]], Iterable[Sequence[object]]]
@@ -97,6 +119,8 @@ class Table:
     row_count: int | None = None
     size_in_bytes: int | None = None
     version: str | None = None  # Changes whenever the rows may. Without one, no result is cached.
+    # By column name. A statement that reads a table without them is left for Spark to plan.
+    statistics: Callable[[], Mapping[str, ColumnStatistics]] | None = None
     protection: Protection | None = field(default=None, kw_only=True)
 
 

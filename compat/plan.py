@@ -240,7 +240,20 @@ class Sort(Unary):
         return replace(self, source=on_source(self.source), keys=keys)
 
 
-JoinKind = OneOf["inner", "left", "right", "full"]
+Hint = OneOf["BROADCAST", "SHUFFLE_HASH", "COALESCE(1)", "REPARTITION(1)"]
+
+
+@dataclass(frozen=True, eq=False)
+class Hinted(Unary):
+    """Gives the rows of `source`, and tells Spark how to bring them to the node above."""
+
+    hint: Hint
+
+    def rebuild(self, on_source: OnPlan, on_expression: OnExpression) -> Plan:
+        return Hinted(on_source(self.source), self.hint)
+
+
+JoinKind = OneOf["inner", "left", "right", "full", "semi", "anti"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -252,8 +265,13 @@ class Join(Plan):
     right: Plan
     condition: Expression = ir.TRUE
 
+    @property
+    def only_filters(self) -> bool:
+        """Whether it gives rows of `left` alone. Only `compat.planning` makes such joins."""
+        return self.kind in ("semi", "anti")
+
     def _outputs(self) -> tuple[Symbol, ...]:
-        return (*self.left.outputs, *self.right.outputs)
+        return self.left.outputs if self.only_filters else (*self.left.outputs, *self.right.outputs)
 
     def rebuild(self, on_source: OnPlan, on_expression: OnExpression) -> Plan:
         return Join(self.kind, on_source(self.left), on_source(self.right), on_expression(self.condition))
@@ -304,6 +322,11 @@ def symbols_of(expression: Expression) -> frozenset[Symbol]:
         elif isinstance(part, ir.Lambda):
             parameters.update(part.parameters)
     return frozenset(used - parameters)
+
+
+def substituted(expression: Expression, values: Mapping[Symbol, Expression]) -> Expression:
+    """For an expression without subqueries."""
+    return expression.rewrite(lambda part: values.get(part) if isinstance(part, Symbol) else None)
 
 
 def renamed(expression: Expression, names: Mapping[Symbol, Symbol]) -> Expression:

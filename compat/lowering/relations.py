@@ -20,7 +20,6 @@ from compat.spark.types import identifier
 _MAX_COUNT = 2**31 - 1  # Spark counts LIMIT and OFFSET in 32 bits.
 # Past this many cells, Spark reads JSON faster than it parses VALUES.
 _MAX_INLINE_CELLS = 200
-_JOINS = {"inner": " JOIN ", "left": " LEFT JOIN ", "right": " RIGHT JOIN ", "full": " FULL JOIN "}
 _NOTHING = Sql(("0 AS unused",))
 # Always true. Spark takes it for random, and so merges no condition with it and moves none past it.
 _IMPASSABLE = Sql(("spark_partition_id() >= 0",))
@@ -37,10 +36,12 @@ class _Select:
     group_by: Sql | None = None
     tail: tuple[Sql, ...] = ()  # ORDER BY, LIMIT and OFFSET.
     is_joined: bool = False
+    hint: p.Hint | None = None
 
     def text(self) -> Sql:
         items = _names(self.outputs) if self.items is None else self.items
-        parts = [clause("SELECT {0} FROM {1}", join(items) if items else _NOTHING, self.source)]
+        select = Sql((f"SELECT /*+ {self.hint} */" if self.hint else "SELECT",))
+        parts = [clause("{0} {1} FROM {2}", select, join(items) if items else _NOTHING, self.source)]
         if self.where:
             parts.append(clause("WHERE {0}", balanced("AND", self.where)))
         return join([*parts, *([self.group_by] if self.group_by else ()), *self.tail], " ")
@@ -101,6 +102,10 @@ class QueryWriter:
                 return self._sort(plan)
             case p.Barrier():
                 return replace(self._select(plan.source).nested(), where=(_IMPASSABLE,)).nested()
+            case p.Hinted():
+                source = self._select(plan.source)
+                # A hint applies before its SELECT is sorted, and to the whole of it.
+                return replace(source.nested() if source.tail else source, hint=plan.hint).nested()
             case p.Unary():
                 return self._unary(plan, self._select(plan.source).unprojected())
         raise TypeError(plan)
@@ -149,7 +154,8 @@ class QueryWriter:
     def _join(self, plan: p.Join) -> _Select:
         left, right = self._select(plan.left).bare(), self._select(plan.right).bare()
         right = right.nested() if right.is_joined else right
-        joined = Sql((left.source, _JOINS[plan.kind], right.source, " ON ", self.expressions.value(plan.condition)))
+        condition = self.expressions.value(plan.condition)
+        joined = Sql((left.source, f" {plan.kind.upper()} JOIN ", right.source, " ON ", condition))
         return _Select(joined, plan.outputs, is_joined=True)
 
     def _sort(self, plan: p.Sort) -> _Select:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from compat import ir
 from compat.analysis.writes import checked
-from compat.context import Column, Environment, Table
+from compat.context import Column, Environment, Table, Tuning
 from compat.lowering.relations import QueryWriter
 from compat.lowering.sizes import input_bytes, max_rows
 from compat.lowering.storage import to_stored
-from compat.plan import Plan, QueryPlan, project
+from compat.plan import Plan, QueryPlan, Symbols, project
+from compat.planning import can_plan, plan_for_speed
 from compat.rewrites import prepare
 from compat.rewrites.caution import defer_failures
 from compat.spark.sql import COMPILATION, Compilation, Sql, clause, join
@@ -26,6 +27,13 @@ class SparkQuery:
     # Gives slower SQL for the same statement, in which no condition fails on a row that another removes.
     cautious_sql: Callable[[], str] | None = None
     reads_clock: bool = False
+    # Gives faster SQL for the same statement. It is put off, since a result from the cache needs none.
+    plan_sql: Callable[[Tuning], str] | None = None
+    plain_sql: str | None = field(default=None, repr=False)  # What `sql` was before it was planned.
+
+    def planned(self, tuning: Tuning) -> "SparkQuery":
+        return replace(self, sql=self.plan_sql(tuning), plain_sql=self.sql, plan_sql=None) if self.plan_sql else self
+
     hash_key: bytes | None = field(default=None, repr=False)  # For the masks that hash.
 
 
@@ -44,15 +52,21 @@ def compile_statement(root: Plan, environment: Environment, write: Callable[[Que
     )
 
 
-def _compile_rows(root: Plan, environment: Environment, around: Callable[[QueryWriter, Sql], Sql]) -> SparkQuery:
+def _compile_rows(
+    root: Plan, symbols: Symbols, environment: Environment, around: Callable[[QueryWriter, Sql], Sql]
+) -> SparkQuery:
     def compiled(plan: Plan) -> SparkQuery:
         return compile_statement(plan, environment, lambda writer: around(writer, writer.query(plan)))
 
-    return replace(compiled(root), cautious_sql=lambda: compiled(defer_failures(root)).sql)
+    def plan_sql(tuning: Tuning) -> str:
+        return compiled(plan_for_speed(root, symbols, tuning)).sql
+
+    query = replace(compiled(root), cautious_sql=lambda: compiled(defer_failures(root)).sql)
+    return replace(query, plan_sql=plan_sql) if can_plan(root) else query
 
 
 def lower(plan: QueryPlan, environment: Environment) -> SparkQuery:
-    return _compile_rows(prepare(plan.root, plan.symbols), environment, lambda _, rows: rows)
+    return _compile_rows(prepare(plan.root, plan.symbols), plan.symbols, environment, lambda _, rows: rows)
 
 
 def lower_insert(
@@ -70,4 +84,4 @@ def lower_insert(
         verb = clause("INSERT OVERWRITE" if overwrite else "INSERT INTO")
         return clause("{0} {1} SELECT {2} FROM ({3})", verb, identifier(*target.source), items, rows)
 
-    return _compile_rows(root, environment, write)
+    return _compile_rows(root, plan.symbols, environment, write)

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import orjson
 from pyiceberg.table.refs import MAIN_BRANCH
@@ -20,6 +21,7 @@ from engine.catalogs.documents import Document
 from engine.catalogs.hidden import hidden_columns
 from engine.catalogs.inspection.tables import METADATA_TABLES, metadata_table
 from engine.catalogs.keys import seconds_left
+from engine.catalogs.planning_statistics import planning_statistics
 from engine.catalogs.relay import SPARK_CATALOG, Relay, Served
 from engine.catalogs.stored import Change, StoredTable, StoredView
 from engine.catalogs.types import columns_of
@@ -107,7 +109,8 @@ class TableAccess:
         columns = table.columns if version is None else columns_of(chosen.schema)
         columns = (*columns, *hidden_columns(chosen))
         sizes = chosen.total("records"), chosen.total("files-size")
-        return Table(table.name, columns, self._serve(chosen), *sizes, version=chosen.label)
+        statistics = partial(planning_statistics, chosen, self._identity.key) if None not in sizes else None
+        return Table(table.name, columns, self._serve(chosen), *sizes, version=chosen.label, statistics=statistics)
 
     @property
     def spark_settings(self) -> dict[str, str]:

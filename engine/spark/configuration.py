@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from compat.context import Tuning
+from compat.lowering import SparkQuery
 from engine.settings import SparkSettings
 from engine.spark.process import JAVA_OPTIONS
 
@@ -22,10 +24,24 @@ _PARTITION_BYTES = 64 * MEBIBYTE
 _MOST_PARTITIONS = 4096
 # How much larger than its files a table may be as a hash table, with room left for other queries.
 _EXPANSION = 8
+_MOST_BROADCAST_BYTES = 256 * MEBIBYTE
+# This rule moves a subquery between a LIMIT and its ORDER BY. Made a join, it then loses the order.
+_WRONG_RULES = ("PushProjectionThroughLimitAndOffset",)
+# These would undo or repeat the planner's work.
+_PLANNING_RULES = (
+    *("PushDownLeftSemiAntiJoin", "PushLeftSemiLeftAntiThroughJoin", "PushExtraPredicateThroughJoin"),
+    *("InferFiltersFromConstraints", "InferFiltersFromGenerate"),
+)
 
+
+def _without(*rules: str) -> dict[str, str]:
+    names = (f"org.apache.spark.sql.catalyst.optimizer.{rule}" for rule in rules)
+    return {"spark.sql.optimizer.excludedRules": ",".join(names)}
+
+
+_PLANNED = {**_without(*_WRONG_RULES, *_PLANNING_RULES), "spark.sql.constraintPropagation.enabled": "false"}
 _SEMANTICS = {
-    # This rule moves a subquery between a LIMIT and its ORDER BY. Made a join, it then loses the order.
-    "spark.sql.optimizer.excludedRules": "org.apache.spark.sql.catalyst.optimizer.PushProjectionThroughLimitAndOffset",
+    **_without(*_WRONG_RULES),
     # Otherwise a map's key of -0.0 becomes 0.0.
     "spark.sql.legacy.disableMapKeyNormalization": "true",
     "spark.sql.session.timeZone": "UTC",
@@ -73,6 +89,9 @@ _SPEED = {
     "spark.sql.dataFrameQueryContext.enabled": "false",
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.leafNodeDefaultParallelism": "1",
+    # Spark's own guess at a join's size is the product of its sides, by which it would spread one task's rows again.
+    "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),
+    "spark.comet.batchSize": "32768",
     "spark.python.worker.reuse": "true",
     "spark.python.daemon.module": "engine.spark.python_daemon",
 }
@@ -117,6 +136,12 @@ class Memory:
         heap = settings.memory or max(_LEAST_MEMORY, int(_machine_memory() * _MEMORY_SHARE))
         return Memory(heap, settings.native_memory or heap)
 
+    @property
+    def tuning(self) -> Tuning:
+        """Neither kind of hash join can spill, so each gets a share that leaves room for a wrong estimate."""
+        least = min(self.heap, self.native)
+        return Tuning(broadcast_bytes=min(least // 32, _MOST_BROADCAST_BYTES), hash_bytes=least // 4)
+
 
 def _machine_memory() -> int:
     limits = [Path(name).read_text().strip() for name in _CGROUP_LIMITS if Path(name).exists()]
@@ -128,6 +153,8 @@ def context_conf(settings: SparkSettings, memory: Memory, comet: bool, jars: Seq
     conf = {"spark.master": settings.master, "spark.app.name": "Floegate"} | _SEMANTICS | _SAFETY | _BOUNDS | _SPEED
     # Each running adaptive query takes one of these threads.
     conf["spark.sql.resultQueryStage.maxThreadThreshold"] = str(min(settings.max_sessions, 1024))
+    # A broadcast that was misjudged must fail its own query before it fills the heap.
+    conf["spark.driver.maxResultSize"] = str(memory.heap // 4)
     if settings.is_local:
         conf |= _LOCAL
     else:
@@ -153,8 +180,9 @@ def relay_conf(relay_uri: str, ticket: str, is_local: bool) -> dict[str, str]:
     return catalog_conf(CATALOG_NAME, _CATALOG | access | {"client.refresh-credentials-enabled": str(is_local).lower()})
 
 
-def query_conf(input_bytes: int | None, cores: int, memory: Memory) -> dict[str, str]:
+def query_conf(query: SparkQuery, cores: int, memory: Memory) -> dict[str, str]:
     """Small inputs get the plan with the least overhead, and the others one that adapts and can spill."""
+    input_bytes = query.input_bytes
     fits = input_bytes is not None and input_bytes * _EXPANSION <= min(memory.heap, memory.native)
     if input_bytes is None:
         partitions = 4 * cores
@@ -163,6 +191,7 @@ def query_conf(input_bytes: int | None, cores: int, memory: Memory) -> dict[str,
     else:
         partitions = min(cores * (1 + input_bytes // (cores * _PARTITION_BYTES)), _MOST_PARTITIONS)
     return {
+        **(_PLANNED if query.plain_sql else {}),
         "spark.sql.shuffle.partitions": str(partitions),
         "spark.sql.adaptive.enabled": str(not fits).lower(),
         "spark.sql.autoBroadcastJoinThreshold": str(min(64 * MEBIBYTE, memory.heap // 64)),

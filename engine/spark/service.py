@@ -48,6 +48,7 @@ class Spark:
         self._relay_uri = relay_uri
         self._object_storage = object_storage
         self._memory = Memory.of(settings)
+        self.tuning = self._memory.tuning
         self._closed = threading.Event()
         self._changed = threading.Condition()
         self._process: JavaProcess | None = None

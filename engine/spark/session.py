@@ -1,7 +1,7 @@
 """A Spark session: one user's, for one query at a time."""
 
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
@@ -89,9 +89,9 @@ class Session:
                     has_rows = True
                     yield batch
         except TrinoError as error:
-            if has_rows or self.is_broken or error.code not in _DOUBTED_IN_READS:
+            if has_rows or self.is_broken or not (again := _second_attempt(query, error, _DOUBTED_IN_READS)):
                 raise
-            yield from self._batches(_cautious(query, error), control)
+            yield from self._batches(again, control)
 
     def _batches(self, query: SparkQuery, control: Control) -> Batches:
         with self._running(query, control) as jobs:
@@ -114,9 +114,9 @@ class Session:
         try:
             self._run(query, control)
         except TrinoError as error:
-            if error.code not in _DOUBTED:
+            if self.is_broken or not (again := _second_attempt(query, error, _DOUBTED)):
                 raise
-            self._run(_cautious(query, error), control)
+            self._run(again, control)
 
     def _run(self, query: SparkQuery, control: Control) -> None:
         with self._running(query, control) as jobs:
@@ -149,7 +149,7 @@ class Session:
             _translating(control),
             control.on_cancel(jobs.cancel),
         ):
-            self._configure(query_conf(query.input_bytes, self._runtime.cores, self._runtime.memory), query.settings)
+            self._configure(query_conf(query, self._runtime.cores, self._runtime.memory), query.settings)
             for name in query.python_functions - self._functions:
                 python_functions.register(self._bridge, self._session, name, query.hash_key)
                 self._functions.add(name)
@@ -189,13 +189,18 @@ class Session:
             raise spark_lost(error) from None
 
 
-def _cautious(query: SparkQuery, failure: TrinoError) -> SparkQuery:
+def _second_attempt(query: SparkQuery, failure: TrinoError, doubted: Container[ErrorCode]) -> SparkQuery | None:
+    if failure.code is ErrorCode.EXCEEDED_LOCAL_MEMORY_LIMIT and query.input_bytes is not None:
+        # A side of a hash join was larger than foreseen. Taken to be of unknown size, everything can spill.
+        return replace(query, sql=query.plain_sql or query.sql, plain_sql=None, input_bytes=None)
+    if failure.code not in doubted:
+        return None
     sql = query.cautious_sql() if query.cautious_sql else query.sql
     settings = {**query.settings, "spark.comet.enabled": "false"}
     if failure.code is ErrorCode.GENERIC_INTERNAL_ERROR:
         # The code that Spark generates does not always compile.
         settings["spark.sql.codegen.factoryMode"] = "NO_CODEGEN"
-    return replace(query, sql=sql, settings=settings)
+    return replace(query, sql=sql, plain_sql=None, settings=settings)
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from engine.properties import PropertyDefinition
 from engine.request import Batches, QueryDirectory, Request, Result
 from engine.spark.service import Spark
 from engine.spark.session import Session
+from engine.statements.session_properties import tuning_of
 from engine.system.listing import SYSTEM, Listing
 from engine.system.resolver import StatementResolver, is_built_in
 from engine.transactions import Transaction, Transactions
@@ -162,6 +163,8 @@ class Execution:
             yield session
 
     def for_tables(self, query: SparkQuery) -> SparkQuery:
+        if tuning := tuning_of(self.request.state.properties, self.spark.tuning):
+            query = query.planned(tuning)
         hash_key = self.guard.hash_key if self.guard else None
         return replace(query, settings={**query.settings, **self.tables.spark_settings}, hash_key=hash_key)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 
+from compat.context import Tuning
 from compat.errors import ErrorCode, TrinoError
 from compat.types import BIGINT, BOOLEAN, DOUBLE, INTEGER, INTEGER_BITS, VARCHAR, Type
 from compat.zones import canonical_zone
@@ -13,6 +14,11 @@ from engine.system.listing import SYSTEM
 TIME_ZONE = "time_zone_id"
 _RECURSION_DEPTH = "max_recursion_depth"
 _RESULT_CACHE = "result_cache_enabled"
+_STATISTICS = "enable_stats_calculator"
+_JOIN_ORDER = "join_reordering_strategy"
+_JOIN_DISTRIBUTION = "join_distribution_type"
+_REDUCTION = "enable_dynamic_filtering"
+_EARLY_GROUPING = "push_partial_aggregation_through_join"
 
 
 def _duration(value: str) -> str:
@@ -62,22 +68,35 @@ _SYSTEM_PROPERTIES = {
     "spooling_enabled": PropertyDefinition(BOOLEAN, "Whether rows may travel in segments", True),
     TIME_ZONE: PropertyDefinition(VARCHAR, "The time zone, as SET TIME ZONE sets it", check=_zone),
     # None of the rest can change a result.
+    _STATISTICS: PropertyDefinition(BOOLEAN, "Whether queries are planned by their tables' statistics", True),
+    _JOIN_ORDER: PropertyDefinition(
+        VARCHAR,
+        "NONE keeps joins in the order written",
+        "AUTOMATIC",
+        one_of("NONE", "ELIMINATE_CROSS_JOINS", "AUTOMATIC"),
+    ),
+    _JOIN_DISTRIBUTION: PropertyDefinition(
+        VARCHAR,
+        "PARTITIONED broadcasts no side of a join",
+        "AUTOMATIC",
+        one_of("BROADCAST", "PARTITIONED", "AUTOMATIC"),
+    ),
+    _REDUCTION: PropertyDefinition(BOOLEAN, "Whether one side of a join may filter the other early", True),
+    _EARLY_GROUPING: PropertyDefinition(BOOLEAN, "Whether rows may be grouped before they are joined", True),
     "distinct_aggregations_strategy": _choice("SINGLE_STEP MARK_DISTINCT PRE_AGGREGATE SPLIT_TO_SUBQUERIES AUTOMATIC"),
     "exchange_compression_codec": _choice("NONE LZ4 ZSTD"),
     "execution_policy": _choice("PHASED ALL-AT-ONCE"),
-    "join_distribution_type": _choice("BROADCAST PARTITIONED AUTOMATIC"),
-    "join_reordering_strategy": _choice("NONE ELIMINATE_CROSS_JOINS AUTOMATIC"),
     "mark_distinct_strategy": _choice("NONE ALWAYS AUTOMATIC"),
     "retry_policy": _choice("TASK QUERY NONE"),
     **_each(
         _FLAG,
         """adaptive_partial_aggregation_enabled collect_plan_statistics_for_all_queries colocated_join
         columnar_filter_evaluation_enabled default_filter_factor_enabled determine_partition_count_for_write_enabled
-        dictionary_aggregation distributed_sort enable_dynamic_filtering enable_dynamic_row_filtering
-        enable_intermediate_aggregations enable_large_dynamic_filters enable_stats_calculator
+        dictionary_aggregation distributed_sort enable_dynamic_row_filtering
+        enable_intermediate_aggregations enable_large_dynamic_filters
         ignore_stats_calculator_failures optimize_duplicate_insensitive_joins optimize_hash_generation
         optimize_metadata_queries optimize_top_n_ranking prefer_partial_aggregation prefer_streaming_operators
-        push_aggregation_through_outer_join push_partial_aggregation_through_join push_table_write_through_union
+        push_aggregation_through_outer_join push_table_write_through_union
         redistribute_writes resource_overcommit rewrite_filtering_semi_join_to_inner_join scale_writers spatial_join
         spill_enabled task_scale_writers_enabled use_cost_based_partitioning
         use_preferred_write_partitioning use_table_scan_node_partitioning""",
@@ -180,7 +199,24 @@ def recursion_depth(properties: Mapping[str, str]) -> int:
 
 
 def allows_result_cache(properties: Mapping[str, str]) -> bool:
-    return properties.get(_RESULT_CACHE, "true").lower() == "true"
+    return not _is_set_to(properties, _RESULT_CACHE, "false")
+
+
+def tuning_of(properties: Mapping[str, str], limits: Tuning) -> Tuning | None:
+    """None if planning is left to Spark."""
+    if _is_set_to(properties, _STATISTICS, "false"):
+        return None
+    return Tuning(
+        0 if _is_set_to(properties, _JOIN_DISTRIBUTION, "partitioned") else limits.broadcast_bytes,
+        limits.hash_bytes,
+        orders_joins=not _is_set_to(properties, _JOIN_ORDER, "none"),
+        reduces_joins=not _is_set_to(properties, _REDUCTION, "false"),
+        groups_early=not _is_set_to(properties, _EARLY_GROUPING, "false"),
+    )
+
+
+def _is_set_to(properties: Mapping[str, str], name: str, value: str) -> bool:
+    return properties.get(name, "").lower() == value
 
 
 def retention(properties: Mapping[str, str], catalog: str, name: str) -> timedelta:

@@ -15,7 +15,7 @@ from engine.catalogs.versions import TableVersion, choose_version
 
 _SKETCH = "apache-datasketches-theta-v1"
 # Trino's guess of how much larger a column is in memory than in its files.
-_EXPANSION: dict[type, float] = {iceberg.StringType: 2.7, iceberg.BinaryType: 1.4}
+EXPANSION: dict[type, float] = {iceberg.StringType: 2.7, iceberg.BinaryType: 1.4}
 
 
 class Statistics(NamedTuple):
@@ -63,7 +63,7 @@ def _column(column: iceberg.NestedField, files: Sequence[DataFile], rows: int, d
     totals = column_totals(column, files)
     if totals.nulls == rows:
         return Statistics(name, 0, 0, 1)
-    expansion = _EXPANSION.get(type(type_))
+    expansion = EXPANSION.get(type(type_))
     return Statistics(
         name,
         data_size=int(totals.size * expansion) if expansion and totals.size is not None else None,

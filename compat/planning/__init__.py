@@ -1,0 +1,31 @@
+"""Choices of speed alone, made from the tables' statistics. Every plan here gives the same rows."""
+
+from compat import plan as p
+from compat.context import Tuning
+from compat.planning.distribution import distribute
+from compat.planning.early_grouping import group_early
+from compat.planning.joins import order_joins
+from compat.planning.pricing import Pricer
+from compat.planning.reduction import reduce_joins
+from compat.rewrites.pruning import prune
+
+# Past this, Spark's own planning takes far longer than any choice here could save.
+_MOST_NODES = 2000
+
+
+def can_plan(root: p.Plan) -> bool:
+    nodes = list(root.walk())
+    tables = [node.table for node in nodes if isinstance(node, p.Scan)]
+    return bool(tables) and len(nodes) <= _MOST_NODES and all(table.statistics for table in tables)
+
+
+def plan_for_speed(root: p.Plan, symbols: p.Symbols, tuning: Tuning) -> p.Plan:
+    """Takes a plan that `compat.rewrites.prepare` gave, and keeps its outputs."""
+    price = Pricer(tuning)
+    if tuning.orders_joins:
+        root = prune(order_joins(root, price.estimate, tuning))
+    if tuning.reduces_joins:
+        root = reduce_joins(root, symbols, price)
+    if tuning.groups_early:
+        root = group_early(root, symbols, price)
+    return distribute(prune(root), price.estimate, tuning)

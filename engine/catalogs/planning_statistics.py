@@ -1,0 +1,59 @@
+"""What the planner is told of a table's columns. It is read once for each user and snapshot."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+from cachetools import LRUCache, cached
+from pyiceberg import types as iceberg
+from pyiceberg.manifest import DataFile, ManifestContent
+
+from compat.context import ColumnStatistics
+from engine.catalogs.inspection.manifests import column_totals, live_files, manifests_of
+from engine.catalogs.inspection.statistics import EXPANSION, distinct_counts
+from engine.catalogs.versions import TableVersion
+
+# Files times columns. A larger table is judged by some of its manifests.
+_MOST_CELLS = 40_000
+_CACHED_COLUMNS = 200_000
+_COUNTED = (iceberg.IntegerType, iceberg.LongType, iceberg.DateType)
+_OFFSET_BYTES = 4
+
+
+def _key(version: TableVersion, owner: tuple[str, str]) -> object:
+    assert version.snapshot is not None
+    files = tuple(file.statistics_path for file in version.table.metadata.statistics)
+    return owner, version.snapshot.manifest_list, version.schema.schema_id, files
+
+
+@cached(LRUCache(_CACHED_COLUMNS, lambda columns: 1 + len(columns)), _key, threading.Lock())
+def planning_statistics(version: TableVersion, owner: tuple[str, str]) -> Mapping[str, ColumnStatistics]:
+    manifests = [each for each in manifests_of(version.table, version.snapshot) if each.content == ManifestContent.DATA]
+    step = 1 + (version.total("data-files") or 0) * len(version.schema.fields) // _MOST_CELLS
+    sample = manifests[::step]
+    files, counted = list(live_files(version.table, sample)), distinct_counts(version)
+    return {
+        column.name.lower(): _column(column, files, counted.get(column.field_id), len(sample) == len(manifests))
+        for column in version.schema.fields
+        if column.field_type.is_primitive
+    }
+
+
+def _column(
+    column: iceberg.NestedField, files: Sequence[DataFile], counted: int | None, is_whole: bool
+) -> ColumnStatistics:
+    totals, rows = column_totals(column, files), max(1, sum(file.record_count for file in files))
+    stored_bytes = totals.size / rows if totals.size else None
+    is_number = isinstance(totals.low, int | float | Decimal)
+    if counted is not None:
+        distinct = float(counted)
+    elif is_number and isinstance(column.field_type, _COUNTED):
+        distinct = totals.high - totals.low + 1
+    else:
+        # A column that compresses to a few bits for each row cannot have many values.
+        distinct = 2 ** min(64, 8 * (stored_bytes or 8))
+    width = None
+    if expansion := EXPANSION.get(type(column.field_type)):
+        width = _OFFSET_BYTES + max(expansion * (stored_bytes or 0), len(totals.high or ""))
+    low, high = (float(totals.low), float(totals.high)) if is_number and is_whole else (None, None)
+    return ColumnStatistics(distinct, (totals.nulls or 0) / rows, width, low, high)

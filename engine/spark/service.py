@@ -66,9 +66,8 @@ class Spark:
 
     def status(self) -> EngineStatus:
         pool, runtime = self._pool, self._runtime
-        return EngineStatus(
-            pool.status() if pool else (), runtime and self._status_reader.read(runtime), self._restarts
-        )
+        java = self._status_reader.read(runtime) if runtime else None
+        return EngineStatus(pool.status() if pool else (), java, self._restarts)
 
     def start(self) -> str:
         """Blocks until queries can run, and says what runs them. Raises `SetupError`."""

@@ -109,6 +109,6 @@ _HANDLERS: dict[type, Callable[[Execution, Any], Result]] = {
 def dispatch(execution: Execution, statement: statements.Statement) -> Result:
     handler = _HANDLERS.get(type(statement))
     if handler is None:
-        raise not_supported(kind_name(type(statement)), statement.position)
+        raise not_supported(kind_name(statement), statement.position)
     note_statement(execution, statement)
     return perform_guarded(execution, statement, lambda: handler(execution, statement))

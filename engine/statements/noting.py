@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from functools import cache
 
 from compat.context import TableName
 from compat.errors import TrinoError
@@ -15,9 +14,8 @@ _ON_A_TABLE = (
 )
 
 
-@cache
-def kind_name(statement_class: type) -> str:
-    return " ".join(re.findall("[A-Z][a-z]*", statement_class.__name__)).upper()
+def kind_name(statement: statements.Statement) -> str:
+    return " ".join(re.findall("[A-Z][a-z]*", type(statement).__name__)).upper()
 
 
 def note_statement(execution: Execution, statement: statements.Statement) -> None:
@@ -29,13 +27,14 @@ def note_statement(execution: Execution, statement: statements.Statement) -> Non
             footprint.written.add(target := execution.table_name(name, statement))
             if isinstance(statement, statements.Rename) and len(statement.new_name) <= len(target):
                 kept = target[: -len(statement.new_name)]
-                footprint.written.add(target._make([*kept, *(part.name for part in statement.new_name)]))
+                footprint.written.add(TableName(*kept, *(part.name for part in statement.new_name)))
     if footprint.kind in (None, "EXECUTE", "EXECUTE IMMEDIATE") or (footprint.kind == "EXPLAIN" and name):
-        footprint.kind = kind_name(type(statement))
+        footprint.kind = kind_name(statement)
         footprint.announce()
 
 
-def note_procedure_target(execution: Execution, name: TableName) -> None:
+def note_target(execution: Execution, name: TableName) -> None:
+    """For a statement whose target is known only once its arguments are read."""
     footprint = execution.request.control.footprint
     footprint.written.add(name)
     footprint.announce()

@@ -19,7 +19,7 @@ from engine.policy.statements import require_maintenance
 from engine.request import Result
 from engine.statements.branches import create_tag, drop_tag
 from engine.statements.execution import Execution
-from engine.statements.noting import note_procedure_target
+from engine.statements.noting import note_target
 from engine.statements.results import done
 from engine.statements.upkeep import roll_back
 from engine.system.listing import SYSTEM
@@ -95,7 +95,7 @@ def _register_table(
     if metadata_file_name == "":
         reason = "metadata_file_name cannot be empty when provided as an argument"
         raise TrinoError(ErrorCode.INVALID_PROCEDURE_ARGUMENT, reason)
-    note_procedure_target(execution, name)
+    note_target(execution, name)
     # Under another name, a table's files would have none of its policy.
     if execution.guard and not execution.request.identity.is_admin:
         raise failures.denied("register a table: under a policy, that is for administrators")
@@ -110,7 +110,7 @@ def _on_table(procedure: str, run: Callable[..., None]) -> Callable[..., None]:
 
     def run_on_table(execution: Execution, catalog: str, schema_name: str, table_name: str, **others: Any) -> None:
         name = _named_table(catalog, schema_name, table_name)
-        note_procedure_target(execution, name)
+        note_target(execution, name)
         target = execution.catalog_to_change(catalog, name.schema, "procedures")
         table = execution.find(name)
         if not isinstance(table, StoredTable):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple, Protocol
 
+from compat.files import FileRead
 from compat.types import Type
 
 TRINO_VERSION = "476"
@@ -141,6 +142,10 @@ Version = int | str | datetime
 class Resolver(Protocol):
     def resolve(self, name: TableName, version: Version | None = None) -> Table | View:
         """Raises CATALOG_NOT_FOUND, SCHEMA_NOT_FOUND, TABLE_NOT_FOUND or PERMISSION_DENIED."""
+        ...
+
+    def read_files(self, read: FileRead) -> Table:
+        """Raises PERMISSION_DENIED unless the configuration opens every one of them."""
         ...
 
     def functions(self, name: TableName) -> Sequence[str]:

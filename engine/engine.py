@@ -15,6 +15,8 @@ from compat.syntax.parser import parse
 from engine.binding.statements import perform_bound
 from engine.cache.results import ResultCache
 from engine.catalogs.registry import Catalogs
+from engine.files.service import Files
+from engine.files.settings import FileSettings
 from engine.policy.guard import Guard
 from engine.policy.source import Policy
 from engine.policy.statements import admit
@@ -47,12 +49,14 @@ class Engine:
         policy: Policy | None = None,
         result_cache_bytes: int = 0,
         secrets_key: SecretStr | None = None,
+        files: FileSettings | None = None,
     ) -> None:
         self._policy = policy
         self._hash_key = (policy.hash_key or stored_key(data_dir / "hash-mask.key")).encode() if policy else b""
         self._catalogs = Catalogs(catalogs, data_dir, secrets_key.get_secret_value() if secrets_key else None)
         object_storage = self._catalogs.expects_object_storage(spark.is_local)
         self._spark = Spark(spark, data_dir / "spark", self._catalogs.relay_uri, object_storage)
+        self._files = Files(files or FileSettings(), data_dir, spark.is_local, self._catalogs.secrets)
         self._queries = queries
         self._results = ResultCache(result_cache_bytes)
         self._transactions = Transactions()
@@ -72,6 +76,7 @@ class Engine:
     def close(self) -> None:
         self._spark.close()
         self._catalogs.close()
+        self._files.close()
         if self._policy:
             self._policy.source.close()
 
@@ -125,6 +130,7 @@ class Engine:
             self._queries,
             self._transactions,
             transaction,
+            files=self._files,
             guard=guard,
         )
         return Execution(

@@ -46,6 +46,7 @@ class Backend:
                 open_policy(settings.policy, data_dir),
                 secrets_key=settings.server.secrets_key,
                 result_cache_bytes=settings.result_cache.memory,
+                files=settings.files,
             )
             self._engine.set_result(engine)
         description = engine.start()

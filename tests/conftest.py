@@ -5,6 +5,9 @@ from tests.stack.floegate import running_server
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One real server with no configuration, shared by every test that can leave it running."""
-    with running_server(tmp_path_factory.mktemp("server")) as started:
+    """One real server, shared by every test that can leave it running. Its only configuration opens `files_dir`."""
+    files_dir = tmp_path_factory.mktemp("server_files")
+    configuration = f"files = {{ read = ['{files_dir}'], write = ['{files_dir}'] }}"
+    with running_server(tmp_path_factory.mktemp("server"), configuration) as started:
+        started.files_dir = files_dir
         yield started

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from compat import ir
 from compat import types as t
 from compat.analysis.expressions import Expressions, mismatch
+from compat.analysis.files import analyze_files
 from compat.analysis.json_table import analyze_json_table
 from compat.analysis.scope import Field, Relation, Scope
 from compat.analysis.table_functions import analyze_table_function
@@ -41,6 +42,8 @@ def analyze_relation(analyzer: Analyzer, node: nodes.Relation, scope: Scope) -> 
             return analyze_json_table(analyzer, node, scope, ONE_ROW, is_outer=False)
         case nodes.Sampled():
             return _sample(analyzer, node, scope)
+        case nodes.FilePath():
+            return analyze_files(analyzer, node)
         case nodes.TableFunction():
             return analyze_table_function(analyzer, node, scope)
     raise not_supported(type(node).__name__, node.position)

@@ -7,8 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from compat import types as t
+from compat.analysis.files import analyze_files
 from compat.analysis.scope import Field, Relation, Scope
 from compat.errors import ErrorCode, TrinoError
+from compat.files import FUNCTIONS
 from compat.plan import Range
 from compat.syntax import nodes
 
@@ -20,6 +22,8 @@ Given = dict[str, nodes.Argument]
 
 def analyze_table_function(analyzer: Analyzer, node: nodes.TableFunction, scope: Scope) -> Relation:
     name = ".".join(part.name for part in node.name).removeprefix("system.").removeprefix("builtin.")
+    if name in FUNCTIONS:
+        return analyze_files(analyzer, node)
     parameters: Sequence[str]
     analyze: Callable[[Analyzer, Given, Scope], Relation]
     if [part.name for part in node.name[-2:]] == ["system", "table_changes"]:

@@ -336,6 +336,13 @@ class Argument(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class FilePath(Relation):
+    """`FROM 'path'`."""
+
+    path: Literal
+
+
+@dataclass(frozen=True, slots=True)
 class TableFunction(Relation):
     name: QualifiedName
     arguments: tuple[Argument, ...]

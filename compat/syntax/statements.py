@@ -308,6 +308,18 @@ class Truncate(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class DescribeFiles(Node):
+    source: Relation
+
+
+@dataclass(frozen=True, slots=True)
+class Copy(Node):
+    query: Query
+    path: str
+    options: tuple[Argument, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Analyze(Node):
     table: QualifiedName
     properties: tuple[Property, ...] = ()
@@ -451,7 +463,7 @@ ViewChange = CreateView | CreateMaterializedView | RefreshMaterializedView
 BranchChange = CreateBranch | DropBranch | FastForwardBranch
 Write = Insert | Update | Delete | Merge | Truncate
 Upkeep = TableExecute | Analyze | CallProcedure
-Inspection = Explain | Show | ShowCreate | ShowStats | ShowRoles | AccessInspection
+Inspection = Explain | DescribeFiles | Show | ShowCreate | ShowStats | ShowRoles | AccessInspection
 SessionChange = Use | SetSession | ResetSession | SetTimeZone | SetPath | SetRole | SetSessionAuthorization
 Preparation = Prepare | Deallocate | Execute | ExecuteImmediate | DescribePrepared
 TransactionControl = StartTransaction | Commit | Rollback
@@ -459,6 +471,7 @@ Definition = SchemaChange | TableChange | ViewChange | BranchChange | CreateFunc
 Statement = (
     Query
     | CatalogStatement
+    | Copy
     | Definition
     | Write
     | Upkeep

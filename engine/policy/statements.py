@@ -24,6 +24,8 @@ from engine.system.listing import ANYTHING, Scope, only
 # These only read, touch only the user's own session, or have a handler that asks for the right.
 _CHECKED_ELSEWHERE = (
     Query
+    | s.Copy
+    | s.DescribeFiles
     | s.Explain
     | s.CallProcedure
     | s.Preparation

@@ -4,13 +4,11 @@ import os
 import shutil
 import struct
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from engine.scratch import claim_scratch
 from engine.settings import SetupError
 from engine.spark.jars import SPARK_JARS
 
@@ -43,7 +41,6 @@ _DRIVER_OPTIONS = (
 )
 # Storage keys and our own secrets stay out of the JVM, and so does any other installation of Spark.
 _WITHHELD_VARIABLES = ("AWS_", "AZURE_", "GOOGLE_", "FLOEGATE_", "SPARK_", "PYSPARK_")
-_SCRATCH_PREFIX = "spark-scratch-"
 _START_SECONDS = 120
 
 
@@ -52,12 +49,7 @@ class JavaProcess:
 
     def __init__(self, java: Path, jars: Sequence[Path], options: Sequence[str], work_dir: Path) -> None:
         work_dir = work_dir.resolve()
-        work_dir.mkdir(parents=True, exist_ok=True)
-        with FileLock(work_dir / "spark.lock"):
-            _remove_abandoned_scratch(work_dir)
-            self.scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=work_dir))
-            self._scratch_lock = FileLock(self.scratch / "lock", thread_local=False)
-            self._scratch_lock.acquire()
+        self.scratch, self._scratch_lock = claim_scratch(work_dir, "spark")
         self.log = work_dir / "spark.log"
         self._address_file = self.scratch / "address"
         environment = {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD_VARIABLES)}
@@ -116,12 +108,3 @@ class JavaProcess:
             self._process.wait()
         self._scratch_lock.release()
         shutil.rmtree(self.scratch, ignore_errors=True)
-
-
-def _remove_abandoned_scratch(work_dir: Path) -> None:
-    for scratch in work_dir.glob(f"{_SCRATCH_PREFIX}*"):
-        try:
-            with FileLock(scratch / "lock", timeout=0):
-                shutil.rmtree(scratch, ignore_errors=True)
-        except Timeout:
-            continue

@@ -13,6 +13,7 @@ from engine.statements import (
     changes,
     columns,
     explain,
+    files,
     functions,
     grants,
     policies,
@@ -37,6 +38,8 @@ from engine.statements.noting import kind_name, note_statement
 _HANDLERS: dict[type, Callable[[Execution, Any], Result]] = {
     nodes.Query: queries.query,
     statements.Explain: explain.explain,
+    statements.Copy: files.copy,
+    statements.DescribeFiles: files.describe,
     statements.Insert: writes.insert,
     statements.Update: changes.change_rows,
     statements.Delete: changes.change_rows,

@@ -17,7 +17,12 @@ def analyze(execution: Execution, analyzer: Analyzer, statement: statements.Stat
     match statement:
         case Query():
             return analyzer.query(statement)
-        case statements.CreateTableAs() | statements.CreateView() | statements.CreateMaterializedView():
+        case (
+            statements.Copy()
+            | statements.CreateTableAs()
+            | statements.CreateView()
+            | statements.CreateMaterializedView()
+        ):
             return analyzer.query(statement.query)
         case statements.Insert():
             return plan_insert(execution, analyzer, statement)[1]

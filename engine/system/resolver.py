@@ -8,9 +8,12 @@ from functools import cache
 
 from compat.context import Column, Protection, Table, TableName, Version, View
 from compat.errors import ErrorCode, TrinoError
+from compat.files import FileRead
 from engine.catalogs import failures
 from engine.catalogs.access import TableAccess
 from engine.catalogs.stored import StoredTable, StoredView
+from engine.files.service import Files, table_name
+from engine.files.staging import Staged
 from engine.materialized import materialization_of
 from engine.policy.guard import Guard, TableRules, columns_today
 from engine.policy.reading import protect_listed, protect_stored, protection_of
@@ -53,8 +56,12 @@ class StatementResolver:
         queries: QueryDirectory,
         transactions: Transactions,
         transaction: Transaction | None,
+        files: Files,
         guard: Guard | None = None,
     ) -> None:
+        self.files = files
+        self._control = request.control
+        self._staged: dict[FileRead, Staged] = {}
         self.guard = guard
         self.listing = Listing(tables, catalogs, _built_in_columns, request.control, guard)
         self.resolved: list[Table | View] = []
@@ -83,6 +90,16 @@ class StatementResolver:
                 relation = protect_stored(self.guard, self._guarded_by, relation, is_past=version is not None)
         self.resolved.append(relation)
         return relation
+
+    def read_files(self, read: FileRead) -> Table:
+        """The table has no version, so no result that comes of it is cached."""
+        self._footprint.read.add(table_name(*read.paths))
+        if read not in self._staged:
+            self._staged[read] = self.files.read(read, self._control)
+        staged = self._staged[read]
+        table = replace(self._tables.read(staged.table), columns=staged.columns, version=None)
+        self.resolved.append(table)
+        return table
 
     def protection(self, stored: StoredTable | StoredView, rules: TableRules | None = None) -> Protection | None:
         """For a relation that is not read, or under other rules than the user's."""

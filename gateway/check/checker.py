@@ -32,7 +32,13 @@ class Checker:
         data_dir = settings.server.data_dir.expanduser().resolve()
         policy = open_policy(settings.policy, data_dir)
         self._engine = Engine(
-            data_dir, settings.spark, settings.catalogs, _NoQueries(), policy, secrets_key=settings.server.secrets_key
+            data_dir,
+            settings.spark,
+            settings.catalogs,
+            _NoQueries(),
+            policy,
+            secrets_key=settings.server.secrets_key,
+            files=settings.files,
         )
         self._identity = identity
         self._defaults = replace(defaults, capabilities=frozenset({"PARAMETRIC_DATETIME", "PATH"}))

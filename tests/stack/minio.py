@@ -77,6 +77,9 @@ class Minio:
             "s3.session-token-expires-at-ms": str(int(end.timestamp() * 1000)),
         }
 
+    def put(self, key, content):
+        self._s3.put_object(Bucket=BUCKET, Key=key, Body=content)
+
     def files(self, prefix):
         pages = self._s3.get_paginator("list_objects_v2").paginate(Bucket=BUCKET, Prefix=prefix)
         return [entry["Key"] for page in pages for entry in page.get("Contents", [])]

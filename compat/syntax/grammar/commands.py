@@ -8,7 +8,17 @@ from typing import Literal as OneOf
 from compat.errors import not_supported
 from compat.syntax import lexer, statements
 from compat.syntax.catalog_statements import ShowSecrets
-from compat.syntax.grammar import access, catalogs, definitions, expressions, literals, queries, relations, writes
+from compat.syntax.grammar import (
+    access,
+    catalogs,
+    definitions,
+    expressions,
+    files,
+    literals,
+    queries,
+    relations,
+    writes,
+)
 from compat.syntax.grammar.cursor import Cursor
 from compat.syntax.nodes import Expression, Identifier, QualifiedName
 from compat.syntax.statements import Statement
@@ -24,7 +34,7 @@ _LISTINGS: tuple[OneOf["catalogs", "schemas", "tables", "columns", "functions", 
 )
 _OTHER_DEFINITIONS: tuple[OneOf["schema", "function"], ...] = ("schema", "function")
 # Left out of a syntax error's list, which is Trino's.
-_NOT_IN_TRINO = {"ATTACH", "DETACH"}
+_NOT_IN_TRINO = {"ATTACH", "COPY", "DETACH"}
 _PREPARED_SIDES: tuple[OneOf["input", "output"], ...] = ("input", "output")
 _ROLE_CHOICES: tuple[OneOf["all", "none"], ...] = ("all", "none")
 
@@ -108,6 +118,8 @@ def _describe(cursor: Cursor) -> Statement:
 
 
 def _show_columns(cursor: Cursor) -> Statement:
+    if source := relations.files(cursor):
+        return statements.DescribeFiles(source)
     return statements.Show("columns", cursor.qualified_name())
 
 
@@ -228,6 +240,7 @@ _RULES: dict[str, Callable[[Cursor], Statement]] = {
     "CALL": _call,
     "COMMENT": definitions.comment_on,
     "COMMIT": _end_transaction,
+    "COPY": files.copy,
     "CREATE": definitions.create,
     "DEALLOCATE": _deallocate,
     "DELETE": writes.delete,

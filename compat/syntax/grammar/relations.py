@@ -3,8 +3,9 @@
 from typing import Literal as OneOf
 
 from compat.errors import not_supported
+from compat.files import FUNCTIONS
 from compat.syntax import nodes
-from compat.syntax.grammar import expressions, queries, sql_json, types
+from compat.syntax.grammar import expressions, literals, queries, sql_json, types
 from compat.syntax.grammar.cursor import Cursor
 from compat.syntax.nodes import Expression, Identifier, Relation
 
@@ -105,6 +106,8 @@ def _primary(cursor: Cursor) -> Relation:
         return cursor.parenthesized(_table_function)
     if cursor.kind == "JSON_TABLE":
         return sql_json.table(cursor)
+    if found := files(cursor):
+        return found
     name = cursor.qualified_name()
     if not cursor.accept("FOR"):
         return nodes.Table(name, position=position)
@@ -113,6 +116,14 @@ def _primary(cursor: Cursor) -> Relation:
     period = _PERIODS[cursor.advance().kind]
     cursor.expect("AS", "OF")
     return nodes.Table(name, (period, expressions.value(cursor)), position=position)
+
+
+def files(cursor: Cursor) -> Relation | None:
+    """`'path'`, or a file function without TABLE around it."""
+    if cursor.kind in literals.STRINGS:
+        path = literals.string_literal(cursor)
+        return nodes.FilePath(path, position=path.position)
+    return _table_function(cursor) if cursor.kind.lower() in FUNCTIONS and cursor.peek() == "(" else None
 
 
 def _table_function(cursor: Cursor) -> nodes.TableFunction:

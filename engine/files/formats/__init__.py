@@ -1,0 +1,1 @@
+"""From the bytes of files to typed rows, and back."""

@@ -1,0 +1,133 @@
+"""The rows of one CSV file, as text."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO
+
+from compat.errors import TrinoError
+from compat.files import FileOptions
+from engine.files import failures
+from engine.files.formats.csv_layout import find_layout, reader
+from engine.files.formats.rows import BATCH_CHARACTERS, column_names
+from engine.files.formats.text import MOST_CHARACTERS, undecodable
+
+_SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 2**18
+# Each cell is an object for as long as its batch is being read.
+_BATCH_CELLS = 2**19
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal)\s*:?", re.IGNORECASE)
+
+# Rows, and the line on which each begins.
+Records = tuple[list[list[str]], list[int]]
+
+
+class CsvFile:
+    """Has no `names` if it is empty."""
+
+    def __init__(self, address: str, text: IO[str], options: FileOptions) -> None:
+        self._address = address
+        self._options = options
+        self._characters = 0
+        self._last_line = ""
+        lines = self._lines(text)
+        sample = list(islice(lines, options.skip or 0))
+        for line in islice(lines, _SAMPLE_LINES):
+            sample.append(line)
+            if self._characters > _SAMPLE_CHARACTERS:
+                break
+        try:
+            self.layout = find_layout(address, sample, options)
+        except csv.Error as error:
+            raise self._misquoted(error, 1) from None
+        self.header: list[str] = []
+        self.names: list[str] = []
+        if self.layout is None:
+            if any(line.strip() for line in lines):
+                raise failures.ambiguous(address, "it begins with many blank lines. Leave them out with skip => N")
+            return
+        self._skip = self.layout.skip
+        remembered = map(self._remember, chain(sample[self._skip :], lines))
+        self._reader = reader(remembered, self.layout.delimiter, self.layout.is_spaced, options, strict=True)
+        try:
+            first = next(self._reader)
+        except csv.Error as error:
+            raise self._misquoted(error, self._skip + 1) from None
+        self.header = first if self.layout.has_header else []
+        self.names = column_names(self.header or [""] * len(first))
+        self._first: Records = ([], []) if self.header else ([first], [self._skip + 1])
+
+    def _lines(self, text: IO[str]) -> Iterator[str]:
+        count = 0
+        try:
+            while line := text.readline(MOST_CHARACTERS):
+                count += 1
+                if len(line) == MOST_CHARACTERS:
+                    raise failures.malformed(self._address, f"a line may have {MOST_CHARACTERS} characters", count)
+                self._characters += len(line)
+                yield line
+        except UnicodeError as error:
+            raise undecodable(self._address, error, count) from None
+
+    def _remember(self, line: str) -> str:
+        self._last_line = line
+        return line
+
+    def batches(self) -> Iterator[Records]:
+        footer, width = self._options.footer, len(self.names)
+        held = 1 if footer is None else footer
+        rows, lines = self._first
+        for batch_rows, batch_lines in self._records():
+            rows += batch_rows
+            lines += batch_lines
+            if (end := len(rows) - held) > 0:
+                yield self._checked(rows[:end], lines[:end], width)
+                del rows[:end], lines[:end]
+        if footer is None and rows:
+            label, *others = [cell.strip() for cell in rows[0] if cell.strip()] or [""]
+            if _TOTAL.fullmatch(label) and any(cell[-1].isdigit() for cell in others):
+                reason = "the last row seems to hold totals. Leave it out with footer => 1, or keep it with footer => 0"
+                raise failures.ambiguous(self._address, reason, lines[0])
+            yield self._checked(rows, lines, width, ". If it is no part of the table, leave it out with footer => 1")
+
+    def _records(self) -> Iterator[Records]:
+        """Without blank rows, and without the header where files that were joined together repeat it."""
+        records, width, quote = self._reader, len(self.names), self._options.quote
+        repeated = self.header if width > 1 and self._options.header is None else None
+        rows: list[list[str]] = []
+        lines: list[int] = []
+        first_line = self._skip + 1
+        line, most_rows, end = first_line + records.line_num, _BATCH_CELLS // width, self._characters + BATCH_CHARACTERS
+        try:
+            for row in records:
+                has_text = row and (row[0].strip() or "".join(row).strip() or (quote and quote in self._last_line))
+                if has_text and row != repeated:
+                    rows.append(row)
+                    lines.append(line)
+                    if len(rows) >= most_rows or self._characters > end:
+                        yield rows, lines
+                        rows, lines, end = [], [], self._characters + BATCH_CHARACTERS
+                line = first_line + records.line_num
+        except csv.Error as error:
+            raise self._misquoted(error, line) from None
+        yield rows, lines
+
+    def _checked(self, rows: list[list[str]], lines: list[int], width: int, advice: str = "") -> Records:
+        if set(map(len, rows)) == {width}:
+            return rows, lines
+        for row, line in zip(rows, lines, strict=True):
+            # Some programs end every field with a delimiter, but not every name.
+            if len(row) == width + 1 and not row[-1].strip():
+                row.pop()
+            elif len(row) != width:
+                if line <= self._skip + 2:
+                    advice = ". If the table begins lower down or has another delimiter, set skip or delimiter"
+                reason = f"expected {width} fields, as on line {self._skip + 1}, but found {len(row)}{advice}"
+                raise failures.malformed(self._address, reason, line)
+        return rows, lines
+
+    def _misquoted(self, error: csv.Error, line: int) -> TrinoError:
+        problem = "text follows a closing quote" if "expected after" in str(error) else "a quote is never closed"
+        advice = r"If quotes are plain text here, set quote => ''; if a backslash escapes them, escape => '\'"
+        return failures.malformed(self._address, f"{problem}. {advice}", line)

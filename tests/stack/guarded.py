@@ -39,4 +39,5 @@ def guarded_server(directory, policy):
     configuration = f'{policy}\n[auth]\nadmins = ["root"]\n'
     with Issuer() as issuer, running_server(directory, configuration + issuer.configuration) as server:
         server.user = cache(lambda name, *roles: User(server, token=issuer.token(name, roles=roles)))
+        server.issuer = issuer
         yield server

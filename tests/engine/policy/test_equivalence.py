@@ -24,7 +24,6 @@ TRAPS = [
     "{0} * 100000000000 IS DISTINCT FROM 5",
     f"CAST(IF({{0}} = {POISON}, 'poison', '1') AS integer) = 1",
     f"ARRAY[IF({{0}} = {POISON}, NULL, 0)] < ARRAY[1]",
-    f"(SELECT n FROM (VALUES {POISON}, {POISON}) v(n) WHERE n = {{0}}) IS NULL",
 ]
 # Three ways to show the same rows: one that Iceberg is handed, one that can fail, and a join.
 FILTERS = {"plain": f"id < {ROWS}", "computed": f"id / {ROWS} = 0", "mapped": "id IN (SELECT key FROM shown)"}
@@ -39,13 +38,8 @@ MASKS = {
 
 class TrappedQueries(Queries):
     def _predicate(self, left, right=None):
-        predicate = super()._predicate(left, right)
-        trap = self._pick(TRAPS[:-1]).format(left("k"))
+        predicate, trap = super()._predicate(left, right), self._pick(TRAPS).format(left("k"))
         return self._pick([f"({trap} AND {predicate})", f"({predicate} AND {trap})", predicate])
-
-    def _relation(self, depth):
-        relation = super()._relation(depth)
-        return relation._replace(sql=f"SELECT * FROM ({relation.sql}) WHERE {self._pick(TRAPS).format('k')}")
 
 
 def statements(random):

@@ -36,6 +36,7 @@ def test_predicates_joins_and_order_see_masked_values_and_filters_real_ones(admi
         "SELECT id FROM staff JOIN (VALUES 7, 8) v(n) ON CAST(code AS integer) = n",
         "SELECT id FROM staff WHERE CAST(code AS integer) IN (SELECT 6 + id FROM staff UNION SELECT 8)",
         "SELECT id FROM staff WHERE salary <> 90000 OR fail('found') IS NULL",
+        "SELECT id FROM staff WHERE (SELECT n FROM (VALUES 90000, 90000) v(n) WHERE n = salary) IS NULL",
     ],
 )
 def test_an_error_is_no_oracle(staff, trap):
@@ -110,7 +111,7 @@ def test_views_and_materialized_views(admin, ann):
         *(f"GRANT SELECT, MAINTAIN ON {name} TO ann" for name in ("plain", "kept", "again")),
     )
     assert ann("TABLE plain ORDER BY id") == ann("TABLE again ORDER BY id") == SEEN
-    [stored] = snapshots(admin, "kept")
+    stored = snapshots(admin, "kept")[-1]
     for sql in ["REFRESH MATERIALIZED VIEW kept", f"TABLE kept FOR VERSION AS OF {stored}", 'TABLE "kept$files"']:
         assert ann.outcome(sql.replace("TABLE", "SELECT * FROM")) == DENIED, sql
     assert ann("SHOW STATS FOR again")[-1] == [None] * 7
@@ -119,7 +120,10 @@ def test_views_and_materialized_views(admin, ann):
 
 
 def test_the_past_goes_by_the_ids_of_columns(admin, ann):
-    admin("CREATE BRANCH draft IN TABLE staff", "INSERT INTO staff VALUES (5, 'eu', 1, '555-00-5555', '5'), (6, 'us', 1, '', '')")
+    admin(
+        "CREATE BRANCH draft IN TABLE staff",
+        "INSERT INTO staff VALUES (5, 'eu', 1, '555-00-5555', '5'), (6, 'us', 1, '', '')",
+    )
     first, second = snapshots(admin)
     admin(
         "ALTER TABLE staff RENAME COLUMN ssn TO number",

@@ -21,7 +21,10 @@ def test_the_source_of_a_write_is_protected(admin, ann, schema):
 def test_update_delete_and_truncate_reach_only_visible_rows(admin, ann):
     assert ann("UPDATE staff SET salary = salary + 1 WHERE 1 / (salary - 90000) = 0") == [[2]]
     assert ann("DELETE FROM staff WHERE ssn = '111-00-3333' OR id = 2") == [[0]]
-    assert admin("SELECT salary, ssn FROM staff WHERE id < 3 ORDER BY id") == [[101, "111-00-3333"], [90000, "999-00-2222"]]
+    assert admin("SELECT salary, ssn FROM staff WHERE id < 3 ORDER BY id") == [
+        [101, "111-00-3333"],
+        [90000, "999-00-2222"],
+    ]
     ann("TRUNCATE TABLE staff")
     assert salaries(admin) == {2: 90000, 4: 400}
 
@@ -50,8 +53,6 @@ def test_no_row_is_written_that_its_author_could_not_see(admin, ann):
 
 def test_ways_round_a_policy_are_closed(admin, ann, schema):
     admin(f"GRANT CREATE ON SCHEMA {schema} TO ann", "GRANT ALTER, DROP ON staff TO ann")
-    admin("GRANT MAINTAIN ON SCHEMA system TO ann")
-    [[location]] = admin("""SELECT regexp_replace(max(file), '/metadata/.*') FROM "staff$metadata_log_entries" """)
     for sql, reason in {
         "UPDATE staff SET ssn = ssn": "masked column",
         "MERGE INTO staff USING (VALUES 1) s(n) ON id = n WHEN MATCHED THEN UPDATE SET ssn = ''": "masked column",
@@ -61,10 +62,15 @@ def test_ways_round_a_policy_are_closed(admin, ann, schema):
         "ALTER TABLE staff RENAME COLUMN ssn TO open": "without seeing all",
         "ALTER TABLE staff DROP COLUMN ssn": "without seeing all",
         "ALTER TABLE staff SET PROPERTIES format = 'ORC'": "without seeing all",
-        f"CALL system.register_table('{schema}', 'mine', '{location}')": "for administrators",
-        f"CALL system.unregister_table('{schema}', 'staff')": "UNREGISTER_TABLE",
     }.items():
         assert (error := ann.error(sql)).startswith(DENIED) and reason in error, (sql, error)
+
+
+def test_a_table_is_not_registered_under_a_new_name(admin, user, schema):
+    admin("GRANT MAINTAIN, CREATE ON CATALOG iceberg TO reg")
+    [[location]] = admin("""SELECT regexp_replace(max(file), '/metadata/.*') FROM "staff$metadata_log_entries" """)
+    assert "Cannot register" in user("reg").error(f"CALL system.register_table('{schema}', 'mine', '{location}')")
+    assert "Cannot drop table" in user("reg").error(f"CALL system.unregister_table('{schema}', 'staff')")
 
 
 def test_maintenance_needs_its_own_right_and_keeps_hidden_rows(admin, ann):

@@ -4,10 +4,10 @@ import pytest
 
 from compat.analysis.type_names import resolve_type
 from compat.syntax.parser import parse_type
-from engine.policy.hash_key import stored_hash_key
 from engine.policy.masks import mask_text
 from engine.policy.source import MaskKind
 from engine.settings import SetupError
+from engine.stored_keys import stored_key
 
 NAMED = [
     ("NULL", "ARRAY[1]", None),
@@ -51,7 +51,7 @@ def test_the_hash_is_keyed_and_its_key_shows_nowhere(built_in_server, user):
     values = ["'7'", "7", "BIGINT '7'", "CAST(7 AS decimal(5, 2))", "X'07'", "7e0", "CAST(NULL AS varchar)"]
     values.append("UUID '12151fd2-7586-11e9-8f9e-2a86e4085a59'")
     text, integer, long, decimal, binary, double, null, uuid = masked(user, [("HASH", value) for value in values])
-    key = stored_hash_key(built_in_server.data_dir)
+    key = stored_key(built_in_server.data_dir / "hash-mask.key")
     assert text == hmac.digest(key.encode(), b"7", "sha256").hex()
     assert (long, integer, null) == (int(text[:15], 16), int(text[:15], 16) % 2**31, None)
     assert 0 <= float(decimal) < 1000 and double > 1000 and len(binary) == 44 and not uuid.startswith("12151fd2")
@@ -72,9 +72,9 @@ def test_only_null_fits_every_type(type_):
 
 
 def test_the_key_is_made_once_for_its_owner_alone(tmp_path):
-    assert stored_hash_key(tmp_path / "a") == stored_hash_key(tmp_path / "a") != stored_hash_key(tmp_path / "b")
+    assert stored_key(tmp_path / "a" / "key") == stored_key(tmp_path / "a" / "key") != stored_key(tmp_path / "b")
     [file] = (tmp_path / "a").iterdir()
     assert file.stat().st_mode & 0o077 == 0
     file.write_text("\n")
     with pytest.raises(SetupError, match="is empty"):
-        stored_hash_key(tmp_path / "a")
+        stored_key(tmp_path / "a" / "key")

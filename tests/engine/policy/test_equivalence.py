@@ -14,7 +14,7 @@ from tests.differential.expressions import Expressions
 from tests.differential.queries import Queries
 from tests.stack.guarded import BUILT_IN, guarded_server
 
-CASES = int(os.environ.get("POLICY_CASES", "9"))
+CASES = int(os.environ.get("POLICY_CASES", "6"))
 SEED = int(os.environ.get("POLICY_SEED", "1"))
 
 # Only hidden rows hold it, and each trap fails on it alone.

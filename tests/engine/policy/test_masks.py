@@ -47,6 +47,7 @@ def test_masks_keep_the_type(user):
     assert masked(user, NAMED) == [expected for _, _, expected in NAMED]
 
 
+@pytest.mark.services
 def test_the_hash_is_keyed_and_its_key_shows_nowhere(built_in_server, user):
     values = ["'7'", "7", "BIGINT '7'", "CAST(7 AS decimal(5, 2))", "X'07'", "7e0", "CAST(NULL AS varchar)"]
     values.append("UUID '12151fd2-7586-11e9-8f9e-2a86e4085a59'")

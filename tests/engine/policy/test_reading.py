@@ -162,7 +162,8 @@ def test_a_filter_opens_no_more_files_than_the_same_where(built_in_server, user,
     root, ann = user("root"), user("ann")
     root(
         """CREATE TABLE sales WITH (partitioning = ARRAY['region', 'day']) AS SELECT * FROM
-            (VALUES 'eu', 'us') r(region), (VALUES DATE '2024-01-01', DATE '2024-02-01') d(day), (VALUES 5) a(amount)""",
+            (VALUES 'eu', 'us') r(region),
+            (VALUES DATE '2024-01-01', DATE '2024-02-01') d(day), (VALUES 5) a(amount)""",
         "GRANT SELECT ON sales TO ann",
         "CREATE POLICY europe ON sales FILTER (region = lower('EU')) TO ann",
     )

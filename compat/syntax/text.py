@@ -6,8 +6,8 @@ from decimal import Decimal
 
 from compat import types
 from compat.syntax import json_nodes, nodes
-from compat.syntax.lexer import RESERVED_WORDS
 from compat.syntax.nodes import Expression
+from compat.syntax.reserved import RESERVED_WORDS
 
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*", re.ASCII | re.IGNORECASE)
 _UPPER_CASE_FORMS = ("if", "nullif", "coalesce", "try")

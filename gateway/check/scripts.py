@@ -1,14 +1,19 @@
 """Splitting a script into its statements."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from compat.syntax.lexer import END, Token, tokenize
+if TYPE_CHECKING:
+    from compat.syntax.lexer import Token
 
 _UNCOUNTED_BLOCKS = ("IF", "LOOP", "WHILE", "REPEAT")
 
 
 def split_script(text: str) -> Iterator[tuple[int, str]]:
     """Each statement's offset and text, without the comments before it or its semicolon."""
+    # The lexer is slow to import, and the shell's prompt must not wait for it.
+    from compat.syntax.lexer import END, tokenize
+
     tokens = tokenize(text)
     first, body = 0, _RoutineBody()
     for index, token in enumerate(tokens):
@@ -32,7 +37,7 @@ class _RoutineBody:
     def is_open(self) -> bool:
         return self._depth > 0 or self._is_quoted
 
-    def read(self, previous: Token, token: Token, following: Token) -> None:
+    def read(self, previous: "Token", token: "Token", following: "Token") -> None:
         if not self._is_routine:
             self._is_routine = token.kind == "RETURNS" and previous.kind == ")" and following.is_name
         elif token.text == following.text == "$":

@@ -6,7 +6,7 @@ from importlib.metadata import version
 import pyarrow as pa
 
 from compat.limits import MAX_STATEMENT_CHARACTERS
-from compat.syntax.lexer import RESERVED_WORDS
+from compat.syntax.reserved import RESERVED_WORDS
 
 _KINDS = {
     "string_value": pa.string(),

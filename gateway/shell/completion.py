@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
-from compat.syntax.lexer import RESERVED_WORDS
+from compat.syntax.reserved import RESERVED_WORDS
 from compat.syntax.text import quote_identifier
 from engine.settings import SetupError
 from gateway.check.entries import InputError

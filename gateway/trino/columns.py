@@ -4,6 +4,7 @@ import re
 
 import orjson
 
+from compat.syntax.reserved import RESERVED_WORDS
 from compat.types import INTERVAL_DAY, INTERVAL_YEAR, Char, Decimal, Row, Temporal, Type, Varchar
 from engine.request import ClientState, ResultColumn
 
@@ -38,9 +39,6 @@ def _spelling(type_: Type, with_precision: bool) -> str:
 
 
 def _field_prefix(name: str | None) -> str:
-    # The lexer is slow to import, and the engine has loaded it by the time there is a result.
-    from compat.syntax.lexer import RESERVED_WORDS
-
     if name is None:
         return ""
     if re.fullmatch(r"[a-zA-Z]\w*", name, re.ASCII) and name.upper() not in RESERVED_WORDS:

@@ -8,7 +8,6 @@ import typer
 from engine.settings import SetupError
 from gateway.configuration import load_settings
 from gateway.watching.audit import verification
-from gateway.watching.audit.log import directory_of, key_of
 from gateway.watching.shapes import hash_of_shape, shape_of
 
 audit = typer.Typer(no_args_is_help=True, help="Work with the audit log.")
@@ -21,6 +20,9 @@ def verify(
     expect: Annotated[str | None, typer.Option(metavar="HASH", help="A hash that an earlier check printed.")] = None,
 ) -> None:
     """Check that no entry was changed, removed, added or moved."""
+    # No other command should wait for the query service, which this loads.
+    from gateway.watching.audit.log import directory_of, key_of
+
     try:
         settings = load_settings(config, data_dir=data_dir)
         first, head = verification.verify(directory_of(settings), key_of(settings), expect)

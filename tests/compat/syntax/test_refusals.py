@@ -5,8 +5,9 @@ import pytest
 
 from compat.errors import ErrorCode, TrinoError
 from compat.limits import MAX_CHAIN, MAX_NESTING, MAX_STATEMENT_CHARACTERS
-from compat.syntax.lexer import RESERVED_WORDS, tokenize
+from compat.syntax.lexer import tokenize
 from compat.syntax.parser import parse, parse_expression
+from compat.syntax.reserved import RESERVED_WORDS
 from compat.syntax.text import format_expression
 
 

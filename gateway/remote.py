@@ -1,6 +1,7 @@
 """Reaching a server that speaks Trino's protocol, with Trino's Python client."""
 
 from base64 import b64encode
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -62,8 +63,11 @@ class RemoteServer:
         return session
 
     def connect(self, session: ClientSession) -> TrinoRequest:
-        verify = str(self._authority) if self._authority else True
-        return TrinoRequest(self._host, self._port, session, http_scheme=self._scheme, verify=verify)  # type: ignore[arg-type]
+        http = TrinoRequest.http.Session()
+        if self._authority:
+            # With each request, since REQUESTS_CA_BUNDLE would override the session's own setting.
+            http.request = partial(http.request, verify=str(self._authority))  # type: ignore[method-assign]
+        return TrinoRequest(self._host, self._port, session, http, self._scheme)
 
     def failure(self, error: Exception) -> InputError:
         """Never with the error's own text, which may quote a header."""

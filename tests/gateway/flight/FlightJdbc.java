@@ -40,17 +40,22 @@ public class FlightJdbc {
                     insert.setTimestamp(4, Timestamp.valueOf("2024-05-06 07:08:09.123"));
                     insert.addBatch();
                 }
-                return Arrays.toString(insert.executeBatch());
+                try (insert) {
+                    return Arrays.toString(insert.executeBatch());
+                }
             case "prepared":
                 PreparedStatement select = connection.prepareStatement("SELECT * FROM pets WHERE id = ? AND name = ?");
                 select.setLong(1, 2);
                 select.setString(2, "O'Malley");
-                return text(select.executeQuery());
+                try (select) {
+                    return text(select.executeQuery());
+                }
         }
-        Statement statement = connection.createStatement();
         String answer = "";
         for (String each : sql.split(";")) {
-            answer = statement.execute(each) ? text(statement.getResultSet()) : "" + statement.getUpdateCount();
+            try (Statement statement = connection.createStatement()) {
+                answer = statement.execute(each) ? text(statement.getResultSet()) : "" + statement.getUpdateCount();
+            }
         }
         return answer;
     }

@@ -49,7 +49,7 @@ def guarded(provider, tmp_path_factory):
     with running_server(tmp_path_factory.mktemp("guarded"), provider.configuration + CONFIGURATION) as server:
         for sql in (
             "GRANT ALL PRIVILEGES ON CATALOG iceberg TO USER root",
-            "GRANT SELECT ON CATALOG tpch TO ROLE hurried",
+            "GRANT SELECT ON CATALOG tpch TO USER hasty",
             f"CREATE TABLE {STAFF} (name, region, salary) AS VALUES ('ann', 'eu', 10), ('bo', 'us', 20)",
             f"GRANT SELECT ON {STAFF} TO USER alice",
             f"CREATE POLICY own_region ON {STAFF} FILTER (region = 'eu') TO alice",

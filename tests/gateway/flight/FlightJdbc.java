@@ -68,6 +68,7 @@ public class FlightJdbc {
             for (int at = 0; at < count; at++) row.add("" + results.getObject(chosen.length > 0 ? chosen[at] : at + 1));
             rows.add(row.toString());
         }
+        results.close();
         return rows.toString();
     }
 }

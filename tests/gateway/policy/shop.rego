@@ -15,7 +15,8 @@ is_people(table) if [table.catalogName, table.schemaName, table.tableName] == ["
 
 default allow := false
 
-allow if user == "root"
+# A new Trino is probed as `tester`.
+allow if user in {"root", "tester"}
 
 allow if operation == "ExecuteQuery"
 

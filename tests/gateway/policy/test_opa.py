@@ -39,6 +39,16 @@ def test_no_answer_allows_nothing_and_restricts_nothing(opa, key, rego):
     assert not ask(opa, key, rego)
 
 
+def test_without_batches_each_name_is_asked_about(opa):
+    people, settings = TableName("iceberg", "shop", "people"), {"column_masking_uri": opa.uri("columnMask")}
+    with closing(OpaSource(OpaSettings(uri=opa.uri("allow"), **settings))) as source:
+        rules, tables = source.rules(REQUEST, None), [Resource(*TABLE), Resource(*people)]
+        assert rules.visible(Operation.FILTER_TABLES, tables) == [Resource(*people)]
+        assert rules.visible_columns(people, ["id", "salary", "ssn"]) == ["id", "ssn"]
+        masks = rules.masks(people, [Column("region", VARCHAR), Column("ssn", VARCHAR)])
+        assert {name: mask.text for name, mask in masks.items()} == {"ssn": "'***' || substr(ssn, -2)"}
+
+
 def test_roles_are_sent_as_groups(opa):
     assert ask(opa, "uri", 'answer if input.context.identity == {"user": "ana", "groups": ["a", "b"]}')
 

@@ -16,8 +16,9 @@ from gateway.auth.verifier import Verifier
 from gateway.rates import LoginThrottle
 
 
-def assemble_chain(settings: AuthSettings, throttle: LoginThrottle) -> AuthChain:
-    verifier, login = Verifier(settings), settings.login
+def assemble_chain(settings: AuthSettings, throttle: LoginThrottle, ignores_case: bool) -> AuthChain:
+    """A policy `ignores_case` in names, and then two ways of logging in must not differ by that alone."""
+    verifier, login = Verifier(settings, ignores_case), settings.login
     provider = Provider(settings.jwt) if settings.jwt else None
     secret = login.client_secret.get_secret_value() if login and login.client_secret else None
     client = OAuthClient(login.client_id, secret) if login else None

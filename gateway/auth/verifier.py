@@ -1,5 +1,6 @@
 """Checks a JWT, and reads from it who the user is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,11 +38,11 @@ class _Issuer:
 class Verifier:
     """No two issuers or accounts can give the same name, and no further issuer can give a role of another."""
 
-    def __init__(self, settings: AuthSettings) -> None:
+    def __init__(self, settings: AuthSettings, ignores_case: bool) -> None:
         issuers = {f"{label}/": each for label, each in settings.issuers.items()}
-        # Grants ignore letter case.
-        self._prefixes = tuple(prefix.lower() for prefix in issuers)
-        self._account_names = frozenset(name.lower() for name in settings.account_names)
+        self._compared: Callable[[str], str] = str.lower if ignores_case else str
+        self._prefixes = tuple(map(self._compared, issuers))
+        self._account_names = frozenset(map(self._compared, settings.account_names))
         if settings.jwt:
             issuers[""] = settings.jwt
         self._issuers = {
@@ -77,7 +78,7 @@ class Verifier:
         return Identity(issuer.settings.issuer, claims["sub"], issuer.prefix + name, roles, claims=claims)
 
     def _may_give(self, issuer: _Issuer, name: str) -> bool:
-        name = name.lower()
+        name = self._compared(name)
         return bool(issuer.prefix) or not (name in self._account_names or name.startswith(self._prefixes))
 
 

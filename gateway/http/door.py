@@ -71,4 +71,4 @@ def _chain(settings: Settings) -> AuthChain:
     # Imported here because its libraries would slow every start.
     from gateway.auth.assembly import assemble_chain
 
-    return assemble_chain(settings.auth, throttle)
+    return assemble_chain(settings.auth, throttle, ignores_case=settings.policy is not None)

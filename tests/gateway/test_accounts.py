@@ -32,6 +32,13 @@ def authority(tmp_path_factory):
     return Authority(tmp_path_factory.mktemp("authority"))
 
 
+def test_under_a_policy_letter_case_gives_no_name_of_another_issuer(start_gateway, provider):
+    issuers = {"partner": {"issuer": f"{provider.url}/partner", "audience": "theirs"}}
+    gateway = start_gateway(auth=provider.auth(issuers=issuers), policy={"built_in": {}})
+    assert gateway.identity(token=provider.token("Ann", roles=["PARTNER/staff", "A"])).roles == {"A"}
+    assert gateway.post("one", token=provider.token("Partner/ann")).status_code == 401
+
+
 def test_the_same_name_from_two_issuers_is_two_users(start_gateway, provider):
     with Issuer() as partner:
         issuers = {"partner": {"issuer": partner.url, "audience": "theirs", "roles_claim": "groups"}}

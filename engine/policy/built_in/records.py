@@ -112,11 +112,12 @@ class Snapshot:
     @cached_property
     def _by_place(self) -> Mapping[Place | str, list[Grant | TablePolicy]]:
         """Also by the id of a table."""
-        index = defaultdict(list)
+        index: defaultdict[Place | str, list[Grant | TablePolicy]] = defaultdict(list)
         records: list[Grant | TablePolicy] = [*self.grants, *self.policies]
         for record in records:
-            for key in filter(None, (record.place, record.table_id)):
-                index[key].append(record)
+            index[record.place].append(record)
+            if record.table_id:
+                index[record.table_id].append(record)
         return dict(index)
 
     def on(self, place: Place, table_id: str | None = None) -> list[Grant | TablePolicy]:

@@ -4,12 +4,6 @@ import json
 
 import pytest
 
-from compat.context import Column, TableName
-from compat.types import INTEGER, VARCHAR
-from engine.policy.source import Operation, Resource
-from engine.request import Identity, Request
-from gateway.policy.opa import OpaSource
-from gateway.policy.settings import OpaSettings
 from tests.gateway.policy import shop
 from tests.stack.guarded import BUILT_IN, User, guarded_server
 from tests.stack.postgres import running_postgres
@@ -85,18 +79,21 @@ def test_opa(opa, opa_server):
 
 
 def questions(inputs):
-    """Without what Trino alone has: hidden columns and the defaults of properties. It has no groups here."""
+    """Batches are taken apart. Trino alone has hidden columns and defaults of properties, and has no groups here."""
+    found = set()
     for each in inputs:
-        action = each["action"]
         del each["context"]["identity"]["groups"]
-        if batch := action.get("filterResources"):
-            batch[:] = [item for item in batch if not item.get("column", {}).get("columnName", "").startswith("$")]
-        for part in (part for resource in (action.get("resource", {}), *(batch or ())) for part in resource.values()):
-            if "columns" in part:
-                part["columns"] = sorted(name for name in part["columns"] if not name.startswith("$"))
-            for name in set(part.get("properties", ())) - {"format", "partitioning"}:
-                del part["properties"][name]
-    return {(each["action"]["operation"], json.dumps(each, sort_keys=True)) for each in inputs}
+        action = each["action"]
+        for resource in action.get("filterResources") or [action.get("resource", {})]:
+            for part in resource.values():
+                if "columns" in part:
+                    part["columns"] = sorted(name for name in part["columns"] if not name.startswith("$"))
+                for name in set(part.get("properties", ())) - {"format", "partitioning"}:
+                    del part["properties"][name]
+            if "filterResources" in action:
+                action["filterResources"] = [resource]
+            found.add((action["operation"], json.dumps(each, sort_keys=True)))
+    return found
 
 
 def test_trino_asks_and_answers_the_same(opa, opa_server, tmp_path):

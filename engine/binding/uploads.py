@@ -20,13 +20,11 @@ from engine.catalogs import changes, failures
 from engine.catalogs.access import TableAccess
 from engine.catalogs.stored import StoredTable, TableDefinition
 from engine.catalogs.types import schema_of
+from engine.files.formats.rows import in_groups
 from engine.request import Control
 from engine.system.listing import SYSTEM
 
 _NAME = TableName(SYSTEM, "uploads", "rows")
-_ROW_GROUP_BYTES = 32 * 2**20
-# A client may send a row at a time, and each batch takes memory beyond its values.
-_MOST_BATCHES_IN_GROUP = 1024
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,21 +75,13 @@ def _receive(table: StoredTable, rows: ClientRows, folder: Path) -> StoredTable:
     file, schema = folder / "rows.parquet", table.metadata.schema().as_arrow()
     with failures.storage_errors("keep the uploaded rows"):
         with pq.ParquetWriter(file, schema, store_schema=False) as writer:
-            for group in _row_groups(rows, schema):
+            for group in in_groups(_batches(rows, schema)):
                 writer.write_table(group)
         alteration = changes.Alteration(table)
         alteration.add_files([f"file://{file}"], check_duplicate_files=False)
     return StoredTable(table.name, table.identifier, alteration.table_metadata, table.metadata_location)
 
 
-def _row_groups(rows: ClientRows, schema: pa.Schema) -> Iterator[pa.Table]:
-    group: list[pa.RecordBatch] = []
-    size = 0
+def _batches(rows: ClientRows, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     for columns in held_batches(rows):
-        group.append(pa.record_batch(list(map(pa.Array.cast, columns, schema.types)), schema=schema))
-        size += group[-1].nbytes
-        if size >= _ROW_GROUP_BYTES or len(group) == _MOST_BATCHES_IN_GROUP:
-            yield pa.Table.from_batches(group)
-            group, size = [], 0
-    if any(batch.num_rows for batch in group):
-        yield pa.Table.from_batches(group)
+        yield pa.record_batch(list(map(pa.Array.cast, columns, schema.types)), schema=schema)

@@ -15,14 +15,15 @@ from pyiceberg.typedef import Record
 
 from compat import types as t
 from compat.context import Column, TableName
-from compat.spark.types import field_names
 from engine.catalogs import changes
 from engine.catalogs.stored import StoredTable, TableDefinition
 from engine.catalogs.types import schema_of
+from engine.files import failures
 from engine.files.addresses import shown
-from engine.files.formats.rows import Rows, in_groups
+from engine.files.formats.rows import Rows, in_groups, with_leaves
 
 _PATH = "$path"
+_HELD_AS: dict[t.Type, t.Type] = {t.Time(6): t.BIGINT, t.UUID: t.VARCHAR}
 # A file is one task's work.
 _GROUPS_PER_FILE = 4
 
@@ -40,7 +41,10 @@ def stage(name: TableName, rows: Rows, work: Path, check_size: Callable[[int], N
     # Stored under plain names, since a file's own may hold anything.
     pairs = [*zip(rows.names, rows.types, strict=True), (_PATH, t.VARCHAR)]
     columns = [Column(own, type_, stored_name=f"c{index}") for index, (own, type_) in enumerate(pairs)]
-    schema = schema_of(Column(column.stored_name or "", _stored(column.type)) for column in columns)
+    try:
+        schema = schema_of(Column(column.stored_name or "", _stored(column.type)) for column in columns)
+    except ValueError:
+        raise failures.unsupported(name.name, 'a nested field "a.b" beside a field "a" that holds "b"') from None
     table_uuid = uuid4()
     folder = work / table_uuid.hex
     folder.mkdir()
@@ -63,18 +67,7 @@ def stage(name: TableName, rows: Rows, work: Path, check_size: Callable[[int], N
 
 def _stored(type_: t.Type) -> t.Type:
     """The type under which Spark reads the values as the translator expects them."""
-    match type_:
-        case t.Time():
-            return t.BIGINT
-        case t.UUID:
-            return t.VARCHAR
-        case t.Array(element):
-            return t.Array(_stored(element))
-        case t.Map(key, value):
-            return t.Map(_stored(key), _stored(value))
-        case t.Row():
-            return t.Row(tuple(map(t.Field, field_names(type_), map(_stored, type_.children))))
-    return type_
+    return with_leaves(type_, lambda leaf: _HELD_AS.get(leaf, leaf), spark_names=True)
 
 
 def _write(rows: Rows, schema: pa.Schema, folder: Path, check_size: Callable[[int], None]) -> list[DataFile]:

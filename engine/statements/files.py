@@ -12,16 +12,16 @@ from compat.errors import ErrorCode, TrinoError, not_supported
 from compat.functions.casts import coerce
 from compat.lowering import lower
 from compat.plan import QueryPlan, project
-from compat.spark.types import field_names
 from compat.syntax import nodes, statements
 from engine.catalogs.types import stored_type
 from engine.files.formats.output import csv_pieces, json_pieces, write_parquet
-from engine.files.formats.rows import arrow_type
+from engine.files.formats.rows import arrow_type, with_leaves
 from engine.files.formats.text import Unclosed
 from engine.files.names import ending_of
 from engine.files.service import table_name
 from engine.request import Result
 from engine.statements.execution import Execution
+from engine.statements.noting import note_target
 from engine.statements.queries import result_columns
 from engine.statements.results import counted, listed
 
@@ -40,7 +40,7 @@ def describe(execution: Execution, statement: statements.DescribeFiles) -> Resul
 def copy(execution: Execution, statement: statements.Copy) -> Result:
     """The rows stream through the gateway, so Spark's executors need no way to the file."""
     files, control = execution.resolver.files, execution.request.control
-    control.footprint.written.add(table_name(statement.path))
+    note_target(execution, table_name(statement.path))
     files.check_write(statement.path, control)
     analyzer = execution.analyzer()
     options = _options(statement, option_values(analyzer, statement.options, _OPTIONS))
@@ -50,6 +50,9 @@ def copy(execution: Execution, statement: statements.Copy) -> Result:
         reason = f"Column name '{repeated[0]}' specified more than once"
         raise TrinoError(ErrorCode.DUPLICATE_COLUMN_NAME, reason, statement.position)
     values = [coerce(symbol, _written_type(symbol.type)) for symbol in plan.root.outputs]
+    keys = (part.key for value in values for part in value.type.walk() if isinstance(part, t.Map))
+    if options["format"] != "parquet" and any(key.children for key in keys):
+        raise not_supported("Writing a map whose keys are arrays, maps or rows as text", statement.position)
     schema = pa.schema(zip(names, (arrow_type(value.type) for value in values), strict=True))
     query = lower(
         QueryPlan(project(plan.root, values, plan.symbols), plan.columns, plan.symbols), execution.environment
@@ -88,14 +91,7 @@ def _options(statement: statements.Copy, given: Mapping[str, Any]) -> dict[str, 
 
 
 def _written_type(type_: t.Type) -> t.Type:
-    match type_:
-        case t.Array(element):
-            return t.Array(_written_type(element))
-        case t.Map(key, value):
-            return t.Map(_written_type(key), _written_type(value))
-        case t.Row():
-            return t.Row(tuple(map(t.Field, field_names(type_), map(_written_type, type_.children))))
-    return t.VARCHAR if type_.base in _AS_TEXT else stored_type(type_)
+    return with_leaves(type_, lambda leaf: t.VARCHAR if leaf.base in _AS_TEXT else stored_type(leaf), spark_names=True)
 
 
 def _write(file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.RecordBatch], options: Mapping[str, Any]) -> None:

@@ -31,6 +31,7 @@ class CsvFile:
         self._options = options
         self._characters = 0
         self._last_line = ""
+        self._has_end_mark: bool | None = None
         lines = self._lines(text)
         sample = list(islice(lines, options.skip or 0))
         for line in islice(lines, _SAMPLE_LINES):
@@ -114,17 +115,21 @@ class CsvFile:
         yield rows, lines
 
     def _checked(self, rows: list[list[str]], lines: list[int], width: int, advice: str = "") -> Records:
-        if set(map(len, rows)) == {width}:
+        # Some programs end every field with a delimiter, but not every name. On only some rows it is a fault.
+        if self._has_end_mark is None:
+            self._has_end_mark = all(len(row) == width + 1 and not row[-1].strip() for row in rows)
+        expected = width + self._has_end_mark
+        if not self._has_end_mark and set(map(len, rows)) == {width}:
             return rows, lines
         for row, line in zip(rows, lines, strict=True):
-            # Some programs end every field with a delimiter, but not every name.
-            if len(row) == width + 1 and not row[-1].strip():
-                row.pop()
-            elif len(row) != width:
+            if len(row) != expected:
                 if line <= self._skip + 2:
                     advice = ". If the table begins lower down or has another delimiter, set skip or delimiter"
-                reason = f"expected {width} fields, as on line {self._skip + 1}, but found {len(row)}{advice}"
+                model = "as in the rows above" if self._has_end_mark else f"as on line {self._skip + 1}"
+                reason = f"expected {expected} fields, {model}, but found {len(row)}{advice}"
                 raise failures.malformed(self._address, reason, line)
+            if self._has_end_mark and row.pop().strip():
+                raise failures.malformed(self._address, f"expected {width} values, but found {expected}", line)
         return rows, lines
 
     def _misquoted(self, error: csv.Error, line: int) -> TrinoError:

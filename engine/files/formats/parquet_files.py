@@ -11,25 +11,25 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from compat import types as t
+from compat.errors import TrinoError
 from compat.files import FileOptions
+from engine.binding.values import trino_type
+from engine.catalogs.types import stored_type
 from engine.files import failures
 from engine.files.addresses import is_web
 from engine.files.formats import spellings
-from engine.files.formats.rows import BATCH_CHARACTERS, INSTANT, TIMESTAMP, Batch, Rows, arrow_type, column_names
+from engine.files.formats.rows import (
+    BATCH_CHARACTERS,
+    Batch,
+    Rows,
+    arrow_type,
+    column_names,
+    with_leaves,
+)
 from engine.files.reach import Reach
 from engine.files.stores.base import Entry
 
-_TYPES: dict[pa.DataType, t.Type] = {
-    pa.bool_(): t.BOOLEAN,
-    **dict.fromkeys((pa.int8(), pa.int16(), pa.int32(), pa.uint8(), pa.uint16()), t.INTEGER),
-    **dict.fromkeys((pa.int64(), pa.uint32()), t.BIGINT),
-    pa.uint64(): t.Decimal(20, 0),
-    **dict.fromkeys((pa.float16(), pa.float32()), t.REAL),
-    pa.float64(): t.DOUBLE,
-    **dict.fromkeys((pa.string(), pa.large_string(), pa.string_view(), pa.null()), t.VARCHAR),
-    **dict.fromkeys((pa.binary(), pa.large_binary(), pa.binary_view()), t.VARBINARY),
-    **dict.fromkeys((pa.date32(), pa.date64()), t.DATE),
-}
+_STAND_INS: dict[t.Type, t.Type] = {t.UNKNOWN: t.VARCHAR, t.UUID: t.VARBINARY}
 _MOST_BATCH_ROWS = 2**14
 _PARTITION = re.compile(r"/([^/=]+)=([^/]*)(?=/)")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -86,7 +86,7 @@ def read_parquet(reach: Reach, entries: Sequence[Entry], options: FileOptions) -
             raise failures.unsupported(entry.address, "a file with two columns of one name")
         for field in schema:
             fields[field.name] = _widened(entry.address, fields.get(field.name, field), field)
-    types = {name: _trino_type(entries[0].address, name, field.type, is_nested=False) for name, field in fields.items()}
+    types = {name: _column_type(entries[0].address, field) for name, field in fields.items()}
     if not types:
         raise failures.malformed(entries[0].address, "it has no columns")
     partitions = _partitions(entries, {name.lower() for name in types})
@@ -119,31 +119,15 @@ def _plain(field: pa.Field) -> pa.Schema:
     return pa.schema([field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field])
 
 
-def _trino_type(address: str, column: str, type_: pa.DataType, is_nested: bool = True) -> t.Type:
-    def of(part: pa.DataType) -> t.Type:
-        return _trino_type(address, column, part)
-
-    if isinstance(type_, pa.BaseExtensionType):
-        return t.UUID if isinstance(type_, pa.UuidType) and not is_nested else of(type_.storage_type)
-    if type_ in _TYPES:
-        return _TYPES[type_]
-    if pa.types.is_dictionary(type_):
-        return of(type_.value_type)
-    if pa.types.is_fixed_size_binary(type_):
-        return t.VARBINARY
-    if pa.types.is_timestamp(type_):
-        return INSTANT if type_.tz else TIMESTAMP
-    if pa.types.is_time(type_):
-        return t.Time(6)
-    if pa.types.is_decimal(type_) and 0 <= type_.scale <= type_.precision <= t.MAX_DECIMAL_PRECISION:
-        return t.Decimal(type_.precision, type_.scale)
-    if pa.types.is_map(type_):
-        return t.Map(of(type_.key_type), of(type_.item_type))
-    if pa.types.is_list(type_) or pa.types.is_large_list(type_) or pa.types.is_fixed_size_list(type_):
-        return t.Array(of(type_.value_type))
-    if pa.types.is_struct(type_):
-        return t.Row(tuple(t.Field(field.name, of(field.type)) for field in type_))
-    raise failures.unsupported(address, f"the type {type_} of column {column}")
+def _column_type(address: str, field: pa.Field) -> t.Type:
+    try:
+        type_ = stored_type(trino_type(field.type))
+    except TrinoError:
+        raise failures.unsupported(address, f"the type {field.type} of column {field.name}") from None
+    if t.INTERVAL_DAY in type_.walk():
+        raise failures.unsupported(address, f"the duration in column {field.name}")
+    # Only a whole column of UUIDs is made text.
+    return type_ if type_ == t.UUID else with_leaves(type_, lambda leaf: _STAND_INS.get(leaf, leaf))
 
 
 def _partitions(entries: Sequence[Entry], taken: set[str]) -> dict[str, tuple[t.Type, pa.Array]]:

@@ -1,18 +1,21 @@
 """What every format gives: named and typed columns, and their values as Arrow."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from compat import types as t
 from compat.errors import not_supported
+from compat.spark.types import field_names
 from engine.files import failures
 
 MOST_COLUMNS = 5000
 # A batch ends at about this much text, which bounds the memory that reading takes.
 BATCH_CHARACTERS = 4 * 2**20
 _GROUP_BYTES = 32 * 2**20
+# Rows may come one at a time, and each batch takes memory beyond its values.
+_MOST_BATCHES_IN_GROUP = 1024
 
 _ARROW: dict[t.Type, pa.DataType] = {
     t.BOOLEAN: pa.bool_(),
@@ -57,12 +60,24 @@ def arrow_type(type_: t.Type) -> pa.DataType:
     return _ARROW[type_]
 
 
+def with_leaves(type_: t.Type, change: Callable[[t.Type], t.Type], spark_names: bool = False) -> t.Type:
+    """The type with each of its plain types changed, and perhaps its rows' fields named as in Spark."""
+    children = [with_leaves(child, change, spark_names) for child in type_.children]
+    match type_:
+        case t.Array() | t.Map():
+            return type(type_)(*children)
+        case t.Row(fields):
+            names = field_names(type_) if spark_names else [field.name for field in fields]
+            return t.Row(tuple(map(t.Field, names, children)))
+    return change(type_)
+
+
 def in_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """Each is of a good size for one of Parquet's row groups."""
     group, size = [], 0
     for batch in filter(len, batches):
         group.append(batch)
-        if (size := size + batch.nbytes) >= _GROUP_BYTES:
+        if (size := size + batch.nbytes) >= _GROUP_BYTES or len(group) == _MOST_BATCHES_IN_GROUP:
             yield pa.Table.from_batches(group)
             group, size = [], 0
     if group:
@@ -71,6 +86,8 @@ def in_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
 
 def column_names(written: Iterable[str]) -> list[str]:
     """In lower case and all different: a nameless third column is `column3`, and a second `a` is `a_2`."""
+    # JSON can spell half of a character, which no client could be sent.
+    written = (name.encode(errors="backslashreplace").decode() for name in written)
     names = [name.strip().lower() or f"column{number}" for number, name in enumerate(written, 1)]
     check_width(len(names))
     own, uses = set(names), dict.fromkeys(names, 0)

@@ -30,7 +30,11 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _ZIP = b"PK\x03\x04"
 _WORKBOOK = "it is a spreadsheet's own format: save it as CSV"
-_OTHER_FORMATS = {b"PAR1\x15": "it is Parquet: use read_parquet", b"\xd0\xcf\x11\xe0": _WORKBOOK}
+_OTHER_FORMATS = {
+    **dict.fromkeys((b"<!DOCTYPE html", b"<!doctype html", b"<html"), "it is a web page"),
+    b"PAR1\x15": "it is Parquet: use read_parquet",
+    b"\xd0\xcf\x11\xe0": _WORKBOOK,
+}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -96,7 +100,7 @@ class Texts:
 
 def undecodable(address: str, error: UnicodeError, lines_read: int) -> TrinoError:
     passed = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
-    name = getattr(error, "encoding", "text").upper()
+    name = error.encoding.upper() if isinstance(error, UnicodeDecodeError) else "in the given encoding"
     reason = f"it is not valid {name}. Name its encoding, such as encoding => 'windows-1252'"
     return failures.ambiguous(address, reason, lines_read + passed + 1)
 

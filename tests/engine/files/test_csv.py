@@ -47,6 +47,7 @@ SAVED = {
     "pipes.csv": TABBED.replace("\t", "|"),
     "spaced.csv": 'ID , Name, Price, Day\n1, Zoë, "1,234.5", 15 Jan 2024\n2, "Smith, J", 2.25, 3 February 2024',
     "trailing.csv": CLEAN.replace("\n", ",\n"),
+    "end marks.csv": CLEAN.replace("\n", ",\n").replace("day,", "day"),
     "joined.csv": CLEAN.replace("\n2,", "\nid,name,price,day\n2,"),
     "report [1].csv": CLEAN,
     "a.csv.gz": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
@@ -152,6 +153,9 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(reader, content, wor
     [
         ('a,b\n1,"x\ny"\n\n2\n3,z\n', "line 5: expected 2 fields, as on line 1, but found 1"),
         ("a,b\n1,2\n3,4,5,6,7\n", "line 3: expected 2 fields"),
+        ("id,name,note\n1,Ann,\n2,Smith, J,\n3,Cy,\n", "line 3: expected 3 fields"),
+        ("a,b\n1,2,\n3,4,5\n", "line 3: expected 2 values"),
+        ("<!DOCTYPE html>\n<p>Sign in</p>\n", "it is a web page"),
         ("a,b\n1,2,3\n4,5,6\n", "line 2: expected 2 fields"),
         ("name,town\nAnn,Oslo\nBob,Rome,Italy,Europe,Earth\n", "line 3: expected 2 fields"),
         ("name\nSmith, John\nDoe, Jane\n", "line 2: expected 1 fields"),

@@ -57,6 +57,7 @@ def test_a_key_has_the_type_that_all_its_values_fit(reader, texts, type_, values
         ('{"a": 1}\n{"a": "ë"}'.encode("cp1252"), "line 2: it is not valid UTF-8"),
         pytest.param('{"a": ' + "1" * 5000 + "}", "line 1: the object is nested too deeply, or", id="digits"),
         ('{"a": "\\ud83d"}', "half of a character"),
+        ('{"s": {"a.b": 1, "a": {"b": 2}}}', "is not supported"),
         ("[]", "it is empty"),
     ],
 )

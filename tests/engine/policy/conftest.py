@@ -9,7 +9,10 @@ _numbers = itertools.count()
 
 @pytest.fixture(scope="session")
 def built_in_server(tmp_path_factory):
-    with guarded_server(tmp_path_factory.mktemp("built_in"), BUILT_IN) as server:
+    files_dir = tmp_path_factory.mktemp("built_in_files")
+    files = f"[files]\nread = ['{files_dir}']\nwrite = ['{files_dir}']\n"
+    with guarded_server(tmp_path_factory.mktemp("built_in"), files + BUILT_IN) as server:
+        server.files_dir = files_dir
         yield server
 
 

@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from compat.errors import ErrorCode, TrinoError
 
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+LOCAL_EPOCH = EPOCH.replace(tzinfo=None)
 MAX_OFFSET_MINUTES = 14 * 60
 UTC_NAMES = r"Z|Zulu|Greenwich|(?:Etc/)?(?:UTC|UCT|UT|GMT0?|Universal)"
 _BARE_OFFSET = r"[+-](?:\d|\d\d(?::?[0-5]\d)?)"

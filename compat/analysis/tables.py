@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta
 from typing import TYPE_CHECKING
 
 from compat import types as t
@@ -19,12 +19,10 @@ from compat.plan import Reference, Scan, Symbols, project
 from compat.syntax import nodes
 from compat.syntax.parser import parse_query
 from compat.syntax.text import format_expression
-from compat.zones import zone_info
+from compat.zones import EPOCH, zone_info
 
 if TYPE_CHECKING:
     from compat.analysis.analyzer import Analyzer
-
-_EPOCH = datetime(1970, 1, 1)
 
 
 def analyze_table(analyzer: Analyzer, node: nodes.Table, scope: Scope) -> Relation:
@@ -144,7 +142,7 @@ def _version(analyzer: Analyzer, node: nodes.Table) -> Version | None:
         reason = "Temporal pointers must be of type Timestamp, Timestamp with Time Zone, or Date."
         raise mismatch(f"Type {type_} invalid. {reason}", written)
     try:
-        moment = (_EPOCH + timedelta(microseconds=micros)).replace(tzinfo=zone_info(zone)).astimezone(UTC)
+        moment = (EPOCH + timedelta(microseconds=micros)).replace(tzinfo=zone_info(zone)).astimezone(UTC)
     except OverflowError:
         moment = None
     if moment is None or moment > analyzer.environment.start:

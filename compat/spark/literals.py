@@ -11,6 +11,7 @@ from compat import types as t
 from compat.errors import ErrorCode
 from compat.spark.sql import Sql, Value, call, clause, sql
 from compat.spark.types import field_names, spark_type
+from compat.zones import EPOCH
 
 ERROR_MARK = "floegate"
 CAUGHT_BY_TRY = (
@@ -22,7 +23,6 @@ CAUGHT_BY_TRY = (
 # The condition on raising any other error. TRY finds this very object, and replaces it to learn what failed.
 PASSES_TRY = Sql(("true",))
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\0": "\\u0000"})
 _SUFFIXES = {"tinyint": "Y", "smallint": "S", "integer": "", "interval year to month": ""}
 
@@ -61,7 +61,7 @@ def literal(value: Any, type_: t.Type) -> Sql:
         case t.ZonedTime():
             return sql("named_struct('picos', {0}L, 'offset', {1})", *value)
         case t.DATE:
-            days = (value - _EPOCH.date()).days if isinstance(value, date) else value
+            days = (value - EPOCH.date()).days if isinstance(value, date) else value
             return sql("date_from_unix_date({0})", days)
         case t.BOOLEAN:
             return Sql(("true" if value else "false",))
@@ -82,7 +82,7 @@ def _digits(number: int) -> Sql:
 def _micros(value: int | datetime) -> int:
     if isinstance(value, int):
         return value
-    return (value.replace(tzinfo=value.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    return (value.replace(tzinfo=value.tzinfo or UTC) - EPOCH) // timedelta(microseconds=1)
 
 
 def _floating(value: float, type_: t.Type) -> Sql:

@@ -1,7 +1,7 @@
 """Which snapshot and schema a query reads, and how many rows that is."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta
 
 from pyiceberg.schema import Schema
 from pyiceberg.table.refs import SnapshotRef, SnapshotRefType
@@ -9,10 +9,9 @@ from pyiceberg.table.snapshots import Snapshot
 
 from compat.context import Version
 from compat.errors import ErrorCode, TrinoError
+from compat.zones import EPOCH
 from engine.catalogs.keys import ACCESS_KEY
 from engine.catalogs.stored import StoredTable
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +76,7 @@ def _snapshot_id(table: StoredTable, version: Version) -> int:
         if version not in table.metadata.refs:
             raise TrinoError(ErrorCode.INVALID_ARGUMENTS, f"Cannot find snapshot with reference name: {version}")
         return table.metadata.refs[version].snapshot_id
-    millis = (version - _EPOCH) // timedelta(milliseconds=1)
+    millis = (version - EPOCH) // timedelta(milliseconds=1)
     earlier = [entry for entry in table.metadata.snapshot_log if entry.timestamp_ms <= millis]
     if not earlier:
         instant = version.astimezone(UTC).isoformat(timespec="milliseconds").replace(".000", "").replace("+00:00", "Z")

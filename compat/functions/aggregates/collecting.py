@@ -1,7 +1,8 @@
 """Aggregates that gather the values of a group into an array, a map or a string."""
 
 from compat.errors import ErrorCode
-from compat.functions.aggregates.group import Group, aggregate, column, unless_empty
+from compat.functions.aggregates.group import Group, aggregate, unless_empty
+from compat.functions.collections.parts import column
 from compat.functions.resolution import invoke
 from compat.spark.literals import fail
 from compat.spark.sql import LambdaValue, Sql, Value, lambda_, sql

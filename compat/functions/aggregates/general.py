@@ -2,22 +2,18 @@
 
 from compat import types as t
 from compat.errors import ErrorCode
-from compat.functions.aggregates.group import Group, Order, aggregate, column, unless_empty
+from compat.functions.aggregates.group import Group, Order, aggregate, unless_empty
+from compat.functions.collections.parts import column
 from compat.functions.comparisons import sort_key
-from compat.functions.numeric.decimals import divide_decimals
+from compat.functions.numeric.decimals import as_type, divide_decimals
 from compat.spark.literals import fail, value_of
 from compat.spark.sql import Sql, Value, sql
-from compat.spark.types import spark_type
 from compat.types import Type
 
 _INTERVALS = [f"{type_} -> {type_}" for type_ in (t.INTERVAL_DAY, t.INTERVAL_YEAR)]
 _MAX_EXTREMES = 10_000
 # Spark adds this many digits to a decimal that it sums.
 _SUM_DIGITS = 10
-
-
-def as_type(value: Sql, type_: Type) -> Sql:
-    return sql("CAST({0} AS {1})", value, spark_type(type_))
 
 
 @aggregate("count", ["-> bigint", "T -> bigint"], "The number of rows, or of values that are not NULL", can_fail=False)

@@ -6,8 +6,8 @@ from functools import partial
 from typing import NamedTuple
 
 from compat import types as t
+from compat.functions.collections.parts import column
 from compat.functions.comparisons import grouping_key, sort_key
-from compat.functions.forms import field
 from compat.functions.resolution import invoke
 from compat.functions.table import rule
 from compat.spark.literals import row
@@ -68,14 +68,6 @@ class Group:
     def values(self, value: Value, order_by: Sequence[Order] | None = None, where: Sql | None = None) -> Value:
         """An array of one value from each row of the group."""
         return column(self.collect(value, order_by=order_by, where=where), 0)
-
-
-def each(array: Value, body: Callable[[Value], Value]) -> Sql:
-    return sql("transform({0}, {1})", array, lambda_(body, array.type.children[0]))
-
-
-def column(rows: Value, index: int) -> Value:
-    return Value(each(rows, lambda entry: field(entry, index)), t.Array(rows.type.children[0].children[index]))
 
 
 def unless_empty(array: Value, build: Callable[[Value], Sql] = lambda array: array) -> Sql:

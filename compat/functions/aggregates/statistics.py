@@ -6,9 +6,9 @@ from dataclasses import replace
 from compat import ir
 from compat import types as t
 from compat.errors import ErrorCode
-from compat.functions.aggregates.general import as_type
 from compat.functions.aggregates.group import Group, Order, aggregate, unless_empty
 from compat.functions.comparisons import grouping_key
+from compat.functions.numeric.decimals import as_type
 from compat.functions.resolution import invoke
 from compat.spark.literals import fail, value_of
 from compat.spark.sql import Sql, Value, lambda_, sql

@@ -4,9 +4,9 @@ from functools import partial
 
 from compat import ir
 from compat import types as t
-from compat.functions.aggregates.general import as_type
 from compat.functions.aggregates.group import Group
 from compat.functions.comparisons import sort_key
+from compat.functions.numeric.decimals import as_type
 from compat.functions.table import rule
 from compat.spark.sql import Sql, Value, sql
 from compat.types import Type

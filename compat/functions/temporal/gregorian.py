@@ -3,7 +3,7 @@
 from calendar import monthrange
 from datetime import UTC, date, datetime, timedelta
 
-from compat.zones import zone_info
+from compat.zones import EPOCH, LOCAL_EPOCH, zone_info
 
 MILLISECOND = 1000  # These units count microseconds.
 SECOND = 1000 * MILLISECOND
@@ -20,27 +20,26 @@ MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _CYCLE_YEARS = 400
 _CYCLE_DAYS = 146_097
 _CYCLE = _CYCLE_DAYS * DAY
-_EPOCH = datetime(1970, 1, 1)
 _TICK = timedelta(microseconds=1)
 
 
 def days_of(year: int, month: int, day: int) -> int:
     """Days since 1970. Raises ValueError if there is no such date."""
-    cycles, year = divmod(year - _EPOCH.year, _CYCLE_YEARS)
-    return (date(_EPOCH.year + year, month, day) - _EPOCH.date()).days + cycles * _CYCLE_DAYS
+    cycles, year = divmod(year - EPOCH.year, _CYCLE_YEARS)
+    return (date(EPOCH.year + year, month, day) - EPOCH.date()).days + cycles * _CYCLE_DAYS
 
 
 def split(micros: int) -> tuple[datetime, int]:
     """A moment with the same month, day, weekday and time, and the years to add to its year."""
     cycles, rest = divmod(micros, _CYCLE)
-    return _EPOCH + rest * _TICK, cycles * _CYCLE_YEARS
+    return LOCAL_EPOCH + rest * _TICK, cycles * _CYCLE_YEARS
 
 
 def add_months(micros: int, months: int) -> int:
     """A day that the month lacks becomes its last."""
     moment, cycle_years = split(micros)
     year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
-    _, last_day = monthrange(_EPOCH.year + (year - _EPOCH.year) % _CYCLE_YEARS, month + 1)
+    _, last_day = monthrange(EPOCH.year + (year - EPOCH.year) % _CYCLE_YEARS, month + 1)
     return days_of(year + cycle_years, month + 1, min(moment.day, last_day)) * DAY + micros % DAY
 
 
@@ -54,14 +53,14 @@ def truncate(micros: int, unit: str) -> int:
 
 def micros_of(moment: datetime) -> int:
     """The instant of an aware datetime."""
-    return (moment - _EPOCH.replace(tzinfo=UTC)) // _TICK
+    return (moment - EPOCH) // _TICK
 
 
 def _under_same_rules(micros: int) -> datetime:
     """No zone changes before 1570, and by 2370 each only repeats itself."""
     if micros > _CYCLE:
         micros = _CYCLE + micros % _CYCLE
-    return _EPOCH + max(micros, -_CYCLE) * _TICK
+    return LOCAL_EPOCH + max(micros, -_CYCLE) * _TICK
 
 
 def _offset(moment: datetime) -> int:

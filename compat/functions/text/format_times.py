@@ -6,12 +6,12 @@ from datetime import date
 from typing import Self
 
 from compat.errors import not_supported
+from compat.zones import EPOCH
 
 _TEXT = re.compile(r"(?:(\d{4}-\d\d-\d\d) ?)?(?:(\d\d):(\d\d):(\d\d)(?:\.(\d{1,9})0*)?)?(?: (\S+))?")
 _MONTHS = "January February March April May June July August September October November December"
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _COMPOSITES = {"R": "H:M", "T": "H:M:S", "r": "I:M:S p", "D": "m/d/y", "F": "Y-m-d"}
-_UNIX_EPOCH = date(1970, 1, 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ class Moment:
     def _offset(self, separator: str) -> str:
         assert self.day and self.clock
         hour, minute, second, _ = self.clock
-        seconds = (self.day - _UNIX_EPOCH).days * 86400 + hour * 3600 + minute * 60 + second - self.epoch_second
+        seconds = (self.day - EPOCH.date()).days * 86400 + hour * 3600 + minute * 60 + second - self.epoch_second
         rest = f":{abs(seconds) % 60:02}" if separator and seconds % 60 else ""
         return f"{'-' if seconds < 0 else '+'}{abs(seconds) // 3600:02}{separator}{abs(seconds) // 60 % 60:02}{rest}"
 

@@ -15,7 +15,8 @@ from pyiceberg import types as iceberg
 from pyiceberg.conversions import from_bytes
 from pyiceberg.partitioning import PartitionField
 
-_EPOCH = datetime(1970, 1, 1)
+from compat.zones import LOCAL_EPOCH
+
 _TEMPORAL_TRANSFORMS = (transforms.YearTransform, transforms.MonthTransform, transforms.HourTransform)
 
 
@@ -85,7 +86,7 @@ def path_segment(name: str, value: str) -> str:
 
 
 def moment(micros: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=micros)
+    return LOCAL_EPOCH + timedelta(microseconds=micros)
 
 
 def floating_text(value: float, is_single: bool = False) -> str:

@@ -1,7 +1,7 @@
 """Dates, times and intervals. Values under a null are taken as zero; the caller puts the nulls back."""
 
 from bisect import bisect_left
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import lru_cache
 
 import numpy as np
@@ -9,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from compat.types import Time, Timestamp, ZonedTime, ZonedTimestamp
-from compat.zones import zone_info
+from compat.zones import EPOCH, zone_info
 from gateway.trino.encoding.text import TEXT, Integers, choose, concatenate, digits, rewrite
 
 _DAY_SECONDS = 86_400
 _MICROS = 10**6
 _PICOS = 10**12
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The calendar, weekdays included, repeats every 400 years.
 _CYCLE_DAYS = 146_097
 _YEAR_0, _YEAR_1000, _YEAR_9000, _YEAR_10000 = -719_528, -354_285, 2_567_655, 2_932_897
@@ -103,7 +102,7 @@ def _day_offsets(zone: str, day: int) -> tuple[int, int, int]:
     rules = zone_info(zone)
 
     def offset(second: int) -> int:
-        return int(((_EPOCH + timedelta(day, second)).astimezone(rules).utcoffset() or timedelta()).total_seconds())
+        return int(((EPOCH + timedelta(day, second)).astimezone(rules).utcoffset() or timedelta()).total_seconds())
 
     before, after = offset(0), offset(_DAY_SECONDS - 1)
     change = 0 if before == after else bisect_left(range(_DAY_SECONDS), True, key=lambda at: offset(at) == after)

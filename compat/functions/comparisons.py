@@ -12,6 +12,7 @@ from compat.coercion import with_children
 from compat.errors import ErrorCode
 from compat.functions.casts import cast
 from compat.functions.collections.parts import entries, map_array, map_row, with_fields
+from compat.functions.forms import field
 from compat.functions.table import rule
 from compat.functions.temporal.held import as_wall_clocks, instant, utc_time_of_day
 from compat.functions.text.casts import padded
@@ -27,6 +28,10 @@ _NULL_IN_ROW = 3
 def is_native(type_: Type) -> bool:
     """Whether Spark's own `=` and `<` are Trino's for this type."""
     return not (t.is_floating(type_) or type_.children or isinstance(type_, t.Char) or _has_own_zone(type_))
+
+
+def holds_floats(type_: Type) -> bool:
+    return any(map(t.is_floating, type_.walk()))
 
 
 def _has_own_zone(type_: Type) -> bool:
@@ -63,10 +68,26 @@ def grouping_key(value: Value) -> Value:
         case t.ZonedTime():
             key = utc_time_of_day(value)
         case t.Map():
-            key = sql("sort_array({0})", grouping_key(entries(value)))
+            key = sql("sort_array({0})", grouping_key(entries(_without_nan_keys(value))))
         case _:
             key = _map_parts(value, grouping_key)
     return Value(key, _key_type(value.type))
+
+
+def _without_nan_keys(map_: Value) -> Value:
+    """Trino finds no NaN among keys, so such a map is distinct even from itself. No key can express that."""
+    if not holds_floats(map_.type.children[0]):
+        return map_
+    is_nan = lambda_(lambda key: sql("NOT {0}", equal(key, key)), map_.type.children[0])
+    refusal = fail(ErrorCode.NOT_SUPPORTED, "Telling apart maps that have NaN in a key is not supported")
+    return Value(sql("IF(exists(map_keys({0}), {1}), {2}, {0})", map_, is_nan, refusal), map_.type)
+
+
+def with_nan_first(value: Value) -> Sql:
+    """A key by which Spark puts NaN before the other numbers, at any depth."""
+    if t.is_floating(value.type):
+        return sql("named_struct('is_number', NOT isnan({0}), 'number', {0})", value)
+    return _map_parts(value, with_nan_first) if holds_floats(value.type) else value
 
 
 def sort_key(value: Value) -> Value:
@@ -124,6 +145,15 @@ def _compare_scalars(operator: str, left: Value, right: Value) -> Sql:
     return sql(" AND ".join(terms), *_for_iceberg(operator, left, right))
 
 
+def _by_key(map_: Value) -> Value:
+    def compare(*pair: Value) -> Sql:
+        keys = (grouping_key(field(entry, 0)) for entry in pair)
+        return sql("CASE WHEN {0} < {1} THEN -1 WHEN {0} > {1} THEN 1 ELSE 0 END", *keys)
+
+    rows = entries(map_)
+    return Value(sql("array_sort({0}, {1})", rows, lambda_(compare, *rows.type.children * 2)), rows.type)
+
+
 def equal(left: Value, right: Value) -> Sql:
     match left.type:
         case t.Row():
@@ -133,7 +163,7 @@ def equal(left: Value, right: Value) -> Sql:
             template = "IF(size({0}) <> size({1}), false, forall(zip_with({0}, {1}, {2}), same -> same))"
             return let(lambda first, second: sql(template, first, second, pairwise), left, right)
         case t.Map():
-            return equal(grouping_key(left), grouping_key(right))
+            return equal(_by_key(left), _by_key(right))
     return _compare_scalars("=", *map(grouping_key, as_wall_clocks(left, right)))
 
 
@@ -142,8 +172,8 @@ def _difference(left: Value, right: Value, nan_first: bool) -> Sql:
 
     def of_parts(first: Value, second: Value, if_null: int) -> Sql:
         def unless_null(first: Value, second: Value) -> Sql:
-            difference = _difference(first, second, nan_first)
-            return sql("IF({0} IS NULL OR {1} IS NULL, {2}, {3})", first, second, if_null, difference)
+            found = _difference(first, second, nan_first)
+            return sql("IF({0} IS NULL OR {1} IS NULL, {2}, {3})", first, second, if_null, found)
 
         return let(unless_null, first, second)
 
@@ -165,19 +195,24 @@ def _difference(left: Value, right: Value, nan_first: bool) -> Sql:
     return sql("CASE WHEN {0} < {1} THEN -1 WHEN {0} > {1} THEN 1 END", sort_key(left), sort_key(right))
 
 
-def comparison(left: Value, right: Value, *, nan_first: bool = False) -> Sql:
-    """-1, 0 or 1, for values that are not NULL. It fails, as Trino does, on reaching a NULL inside them."""
-    difference = _difference(left, right, nan_first)
+def difference(left: Value, right: Value, *, nan_first: bool = False) -> Sql:
+    """-1, 1 or NULL, for values that are not NULL. It fails, as Trino does, on reaching a NULL inside them."""
+    found = _difference(left, right, nan_first)
     if not left.type.children:
-        return sql("coalesce({0}, 0)", difference)
+        return found
     return sql(
-        "CASE {0} WHEN {1} THEN {2} WHEN {3} THEN {4} ELSE coalesce({0}, 0) END",
-        difference,
+        "CASE {0} WHEN {1} THEN {2} WHEN {3} THEN {4} ELSE {0} END",
+        found,
         _NULL_IN_ARRAY,
         fail(ErrorCode.NOT_SUPPORTED, "ARRAY comparison not supported for arrays with null elements"),
         _NULL_IN_ROW,
         fail(ErrorCode.NOT_SUPPORTED, "ROW comparison not supported for fields with null elements"),
     )
+
+
+def comparison(left: Value, right: Value, *, nan_first: bool = False) -> Sql:
+    """As `difference`, but 0 for equal values."""
+    return sql("coalesce({0}, 0)", difference(left, right, nan_first=nan_first))
 
 
 def _order(operator: str, left: Value, right: Value) -> Sql:

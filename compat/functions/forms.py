@@ -6,8 +6,21 @@ from dataclasses import replace
 from compat import ir
 from compat import types as t
 from compat.errors import ErrorCode
-from compat.spark.literals import PASSES_TRY, fail, literal, row
-from compat.spark.sql import VOLATILE, Sql, Value, balanced, call, clause, join, python_calls, sql, substitute
+from compat.spark.literals import fail, literal, row
+from compat.spark.sql import (
+    VOLATILE,
+    Sql,
+    Twofold,
+    Value,
+    balanced,
+    call,
+    clause,
+    join,
+    muted,
+    packed,
+    python_calls,
+    sql,
+)
 from compat.spark.types import field_names, identifier, spark_type
 from compat.types import Type
 
@@ -20,6 +33,10 @@ def field(value: Value, index: int) -> Value:
     return Value(clause("{0}.{1}", value, identifier(field_names(value.type)[index])), value.type.children[index])
 
 
+def may_fail(operand: Sql) -> bool:
+    return not isinstance(operand, Value) or operand.node is None or ir.can_fail(operand.node)
+
+
 def unless_failing(expression: Sql) -> Sql:
     """NULL where the expression fails in any way."""
     # Outside the branch of a condition, Spark computes repeated and constant parts early, beyond the reach of
@@ -28,21 +45,24 @@ def unless_failing(expression: Sql) -> Sql:
     return sql("try_eval(IF(exists(array(0), zero -> zero = 0), {0}, raise_error('')))", expression)
 
 
+def after(operands: Sequence[Sql], expression: Sql) -> Sql:
+    """The expression, once the operands have been evaluated for the sake of their errors."""
+    return sql("IF(size(array({0})) = 1, {1}, NULL)", packed(operands), expression)
+
+
 def attempt(expression: Sql) -> Sql:
     """NULL where the expression fails with one of the errors that TRY catches."""
-    # A UDF returns its errors. If the bare call fails, Spark has overlooked it, which must not pass for NULL.
-    calls = [sql("{0} IS NULL", found) for found in {id(found): found for found in python_calls(expression)}.values()]
-    caught = _unless_caught(expression)
-    return sql("IF({0}, NULL, {1})", balanced("OR", calls), caught) if calls and not caught.flags & VOLATILE else caught
-
-
-def _unless_caught(expression: Sql) -> Sql:
-    muted = substitute(expression, {id(PASSES_TRY): literal(False, t.BOOLEAN)})
-    if muted is expression or expression.flags & VOLATILE:
+    if expression.flags & VOLATILE:
         return unless_failing(expression)
-    # If it fails only with the other errors switched on, it is evaluated once more to raise one.
-    survives = unless_failing(call("array", muted))
-    return sql("coalesce({0}, IF({1} IS NULL, NULL, {2}))", unless_failing(expression), survives, expression)
+    quiet = muted(expression)
+    if quiet is expression:
+        caught = unless_failing(expression)
+    else:
+        caught = sql("IF({0} IS NULL, NULL, {1})", unless_failing(call("array", quiet)), expression)
+    # A UDF returns its errors. If the bare call fails, Spark has overlooked it, which must not pass for NULL.
+    if calls := list({id(found): found for found in python_calls(quiet)}.values()):
+        return Twofold(after(calls, caught), unless_failing(quiet))
+    return caught if quiet is expression else Twofold(caught, unless_failing(quiet))
 
 
 def _case(result: Type, *operands: Value) -> Sql:

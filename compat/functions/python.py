@@ -4,16 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from compat import ir
-from compat.errors import TrinoError
-from compat.functions.forms import unless_failing
+from compat.errors import TrinoError, not_supported
+from compat.functions.forms import may_fail, unless_failing
 from compat.functions.table import rule
 from compat.spark.literals import CAUGHT_BY_TRY, ERROR_MARK, PASSES_TRY, literal, string
-from compat.spark.sql import COMPILATION, PythonCall, Sql, Value, balanced, sql
+from compat.spark.sql import COMPILATION, PYTHON, PythonCall, Sql, Twofold, Value, balanced, call, muted, packed, sql
 from compat.spark.types import type_text
 from compat.types import Type
 
-_DEEPEST_ARRAYS = 3
+_DEEPEST_ARRAYS = 4
 _VALUE_OR_ERROR = "IF({0}.error IS NOT NULL AND ({1} OR {0}.error RLIKE {2}), raise_error({0}.error), {0}.value)"
 _CAUGHT_ERROR = f"^{ERROR_MARK}:({'|'.join(code.name for code in CAUGHT_BY_TRY)}):"
 
@@ -42,6 +41,11 @@ class PythonFunction:
     @property
     def name_over_arrays(self) -> str:
         return f"{self.name}_over_arrays"
+
+    def over_arrays(self) -> "PythonFunction":
+        if self.depth == _DEEPEST_ARRAYS:
+            raise not_supported("Applying this function to the elements of arrays nested so deeply")
+        return PYTHON_FUNCTIONS[self.name_over_arrays]
 
     def apply(self, columns: Sequence[Sequence[Any]]) -> list[Any]:
         return [self._nested_outcome(arguments, self.depth) for arguments in zip(*columns, strict=True)]
@@ -72,15 +76,24 @@ class PythonFunction:
         if len(constants) == len(arguments) and (known := self._outcome(constants))["error"] is None:
             return Value(literal(known["value"], self.result), self.result)
         compilation = COMPILATION.get()
-        risky = [argument for argument in arguments if compilation.is_guarded and _may_fail(argument)]
-        passed = [unless_failing(argument) if argument in risky else argument for argument in arguments]
-        outcome = self.invoke(*passed)
-        result = sql(_VALUE_OR_ERROR, outcome, PASSES_TRY, string(_CAUGHT_ERROR))
-        if risky:
-            # Evaluated again in place, the arguments raise their errors only where they are reached.
-            is_null = balanced("OR", [sql("{0} IS NULL", argument) for argument in risky])
-            result = sql("IF({0}, NULL, {1})", is_null, result)
-        return Value(result, self.result)
+        risky = [argument for argument in arguments if compilation.is_guarded and may_fail(argument)]
+        if not any(argument.flags & PYTHON for argument in risky):
+            passed = [unless_failing(muted(argument)) if argument in risky else argument for argument in arguments]
+            return Value(_unless_null(risky, _value(self.invoke(*passed))), self.result)
+        # Were the arguments written twice in the muted form too, nested calls would grow exponentially.
+        outcomes = self.over_arrays().invoke(unless_failing(call("array", muted(packed(arguments)))))
+        result = _value(sql("get(coalesce({0}, raise_error('')), 0)", outcomes))
+        return Value(Twofold(_unless_null(risky, result), muted(result)), self.result)
+
+
+def _value(outcome: Sql) -> Sql:
+    return sql(_VALUE_OR_ERROR, outcome, PASSES_TRY, string(_CAUGHT_ERROR))
+
+
+def _unless_null(arguments: Sequence[Sql], result: Sql) -> Sql:
+    """Evaluated again in place, the arguments raise their errors only where they are reached."""
+    tests = [sql("{0} IS NULL", argument) for argument in arguments]
+    return sql("IF({0}, NULL, {1})", balanced("OR", tests), result) if tests else result
 
 
 def _is_plain(argument: Value) -> bool:
@@ -90,12 +103,6 @@ def _is_plain(argument: Value) -> bool:
         and not argument.type.children
         and not argument.type.base.startswith(("date", "time"))
     )
-
-
-def _may_fail(argument: Sql) -> bool:
-    if not isinstance(argument, Value) or argument.node is None:
-        return True
-    return ir.can_fail(argument.node)
 
 
 def python_function(result: Type) -> Callable[[Callable[..., Any]], PythonFunction]:

@@ -102,7 +102,7 @@ def _choose(name: str, actual: tuple[Type | PendingLambda, ...], zone: str) -> _
     if len(best) > 1 and t.UNKNOWN in actual:
         best = [match for match in matches if _coerces_only(match, actual, (t.UNKNOWN,))] or best
         # With a NULL argument, overloads that give the same type all give NULL, unless they skip NULLs.
-        if name != "concat_ws" and len({str(match.overload.signature.result) for match in best}) == 1:
+        if name != "concat_ws" and len(set(map(_result_of, best))) == 1:
             return best[0]
     if len(best) > 1:
         candidates = "".join(f"\t * {name}({','.join(map(str, match.parameters))})\n" for match in best)
@@ -115,6 +115,11 @@ def _choose(name: str, actual: tuple[Type | PendingLambda, ...], zone: str) -> _
 
 
 _choose_cached = lru_cache(maxsize=4096)(_choose)
+
+
+def _result_of(match: _Match) -> str:
+    result = match.overload.signature.result
+    return str(match.bindings.instantiate(result) if result.is_generic else result)
 
 
 def _coerces_only(match: _Match, actual: Sequence[Type | PendingLambda], allowed: Sequence[Type]) -> bool:

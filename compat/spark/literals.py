@@ -9,7 +9,7 @@ from typing import Any
 from compat import ir
 from compat import types as t
 from compat.errors import ErrorCode
-from compat.spark.sql import Sql, Value, call, clause, sql
+from compat.spark.sql import Sql, Twofold, Value, call, clause, sql
 from compat.spark.types import field_names, spark_type
 from compat.zones import EPOCH
 
@@ -20,8 +20,8 @@ CAUGHT_BY_TRY = (
     ErrorCode.INVALID_FUNCTION_ARGUMENT,
     ErrorCode.NUMERIC_VALUE_OUT_OF_RANGE,
 )
-# The condition on raising any other error. TRY finds this very object, and replaces it to learn what failed.
-PASSES_TRY = Sql(("true",))
+# The condition on raising any other error.
+PASSES_TRY = Twofold(Sql(("true",)), Sql(("false",)))
 
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\0": "\\u0000"})
 _SUFFIXES = {"tinyint": "Y", "smallint": "S", "integer": "", "interval year to month": ""}

@@ -25,6 +25,9 @@ from compat.types import Type
 # Up to this many characters, writing an operand twice is cheaper than binding it, and lets Comet run it.
 _MAX_REPEATED_SIZE = 400
 _MAX_SIZE = 64_000_000
+# A bare CASE could be a column's name, so Spark's parser looks ahead to the END, at every level of nesting. `CASE true`
+# spares it two thirds of its work, and the optimiser removes the comparison.
+_SEARCHED_CASE = re.compile(r"CASE (?=WHEN|\{\d\} (?:ELSE|END))")
 
 VOLATILE = 1  # Gives another value each time, so it must be written once.
 PYTHON = 2  # Calls a Python function, which Spark refuses inside a lambda.
@@ -139,11 +142,26 @@ class PythonCall(Sql):
 
 
 def python_calls(fragment: Sql) -> Iterator[PythonCall]:
+    """Those that are not inside another."""
     if isinstance(fragment, PythonCall):
         yield fragment
+        return
     for part in fragment.parts:
         if isinstance(part, Sql) and part.flags & PYTHON:
             yield from python_calls(part)
+
+
+class Twofold(Sql):
+    """An expression with a shorter form for where its errors are swallowed.
+
+    `muted` fails where TRY would catch the expression's error, and has its value where it has one.
+    """
+
+    __slots__ = ("muted",)
+
+    def __init__(self, expression: Sql, muted: Sql) -> None:
+        super().__init__((expression,))
+        self.muted = muted
 
 
 class _Arrow(Sql):
@@ -156,16 +174,33 @@ NULL = Sql(("NULL",))
 
 def substitute(fragment: Sql, replacements: Mapping[int, Sql]) -> Sql:
     """`fragment` with each part whose `id` is in `replacements` replaced."""
-    if (replacement := replacements.get(id(fragment))) is not None:
-        return replacement
-    if isinstance(fragment, PythonCall):
-        arguments = [substitute(argument, replacements) for argument in fragment.arguments]
-        is_unchanged = all(new is old for new, old in zip(arguments, fragment.arguments, strict=True))
-        return fragment if is_unchanged else PythonCall(fragment.name, arguments)
-    parts = [part if isinstance(part, str) else substitute(part, replacements) for part in fragment.parts]
-    if all(new is old for new, old in zip(parts, fragment.parts, strict=True)):
-        return fragment
-    return Sql(parts, fragment.flags & ~PYTHON)  # The parts say whether a call is left.
+    return _rewrite(fragment, lambda part: replacements.get(id(part)))
+
+
+def muted(fragment: Sql) -> Sql:
+    """`fragment` without the errors that TRY does not catch."""
+    return _rewrite(fragment, lambda part: muted(part.muted) if isinstance(part, Twofold) else None)
+
+
+def _rewrite(fragment: Sql, replacement: Callable[[Sql], Sql | None]) -> Sql:
+    """A part that occurs several times stays one object."""
+    done: dict[int, Sql] = {}
+
+    def visit(part: Sql) -> Sql:
+        if id(part) not in done:
+            done[id(part)] = replacement(part) or rebuild(part)
+        return done[id(part)]
+
+    def rebuild(whole: Sql) -> Sql:
+        parts = [part if isinstance(part, str) else visit(part) for part in whole.parts]
+        if all(new is old for new, old in zip(parts, whole.parts, strict=True)):
+            return whole
+        if isinstance(whole, PythonCall):
+            return PythonCall(whole.name, list(map(visit, whole.arguments)))
+        rebuilt = Sql(parts, whole.flags & ~PYTHON)  # The parts say whether a call is left.
+        return Twofold(rebuilt, visit(whole.muted)) if isinstance(whole, Twofold) else rebuilt
+
+    return visit(fragment)
 
 
 class _Template(NamedTuple):
@@ -177,6 +212,7 @@ class _Template(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _parse(template: str) -> _Template:
+    template = _SEARCHED_CASE.sub("CASE true ", template)
     pieces = tuple((text, int(slot) if slot else None) for text, slot, _, _ in Formatter().parse(template))
     uses = Counter(slot for _, slot in pieces if slot is not None)
     within_lambda: set[int] = set()
@@ -270,9 +306,9 @@ def _bind(body: Callable[..., Sql], operands: Sequence[Sql]) -> Sql:
     """Spark has no LET, but mapping over an array of one element does the same."""
     name = variable()
     if len(operands) == 1:
-        packed, variables = operands[0], [name]
+        whole, variables = operands[0], [name]
     else:
-        packed = call("struct", *(clause("{0} AS v{1}", operand, slot) for slot, operand in enumerate(operands)))
+        whole = packed(operands)
         variables = [clause("{0}.v{1}", name, slot) for slot in range(len(operands))]
     typed = [
         Value(new, old.type) if isinstance(old, Value) else new for new, old in zip(variables, operands, strict=True)
@@ -280,7 +316,12 @@ def _bind(body: Callable[..., Sql], operands: Sequence[Sql]) -> Sql:
     result = body(*typed)
     if result.flags & _OUTSIDE_LAMBDAS and not any(operand.flags & VOLATILE for operand in operands):
         return substitute(result, dict(zip(map(id, variables), operands, strict=True)))
-    return clause("get(transform(array({0}), {1}), 0)", packed, arrow([name], result))
+    return clause("get(transform(array({0}), {1}), 0)", whole, arrow([name], result))
+
+
+def packed(operands: Sequence[Sql]) -> Sql:
+    """A struct with the fields `v0`, `v1`..."""
+    return call("struct", *(clause("{0} AS v{1}", operand, slot) for slot, operand in enumerate(operands)))
 
 
 def variable() -> Sql:

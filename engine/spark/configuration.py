@@ -85,6 +85,8 @@ _SPEED = {
     "spark.locality.wait": "0",
     # Isolation gives each session a class loader, and so compiles generated code again for each.
     "spark.sql.artifact.isolation.enabled": "false",
+    # Otherwise each statement is parsed twice, first for parameters.
+    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
     "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.sql.dataFrameQueryContext.enabled": "false",
     "spark.sql.ui.explainMode": "simple",

@@ -72,6 +72,11 @@ def test_subquery_above_a_limit_leaves_it_its_order(server):
     assert sorted(answer) == [["EUROPE", 15], ["MIDDLE EAST", 20]]
 
 
+def test_lead_counts_the_values_beyond_a_null(server):
+    query = "SELECT lead(IF(nationkey NOT IN (0, 4), nationkey), 2) IGNORE NULLS OVER (ORDER BY nationkey) FROM nation"
+    check_query(server, (f"{query} WHERE nationkey < 6", "bigint", [[2], [3], [5], [None], [None], [None]]))
+
+
 def test_nested_result_without_inner_values(server):
     query = "SELECT filter(ARRAY[ARRAY[ARRAY[name]]], x -> regionkey < 0) FROM region WHERE regionkey < 2"
     check_query(server, (query, "array(array(array(varchar(25))))", [[[]], [[]]]))
@@ -85,6 +90,14 @@ def test_functions(server):
         ("to_unixtime(from_unixtime_nanos(#1))", ["1500000000"], "double", 1.5),
         ("to_unixtime(from_iso8601_timestamp_nanos(#1))", ["'1970-01-01T00:00:02.25Z'"], "double", 2.25),
         ("substring(#1, 1)", ["X'00'"], "FUNCTION_NOT_FOUND"),
+        ("split_part('a', '', #1)", ["2147483648"], "NUMERIC_VALUE_OUT_OF_RANGE"),
+        ("array_join(ARRAY[coalesce(#1, 0)], ',', #2)", ["1", "'-'"], "varchar", "1"),
+        ("array_join(ARRAY[1], ',', #1)", ["CAST(NULL AS varchar)"], "varchar", None),
+        ("date_add('year', #1, TIMESTAMP '2000-01-01 00:00 UTC')", ["80000"], "NUMERIC_VALUE_OUT_OF_RANGE"),
+        ("with_timezone(#1, 'UTC')", ["TIMESTAMP '-80000-01-01 00:00'"], "NUMERIC_VALUE_OUT_OF_RANGE"),
+        ("year(date_add('year', #1, TIMESTAMP '2000-01-01 00:00 UTC'))", ["70000"], "bigint", 72000),
+        ("to_milliseconds(INTERVAL '1' DAY * #1)", ["1e30"], "bigint", 2**63 - 1),
+        ("to_milliseconds(INTERVAL '0' DAY * #1)", ["infinity()"], "bigint", 0),
         ("strpos('a', 'a', #1)", ["-9223372036854775808"], "INVALID_FUNCTION_ARGUMENT"),
     ]
     check(server, cases)

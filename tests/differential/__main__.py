@@ -17,6 +17,7 @@ parser = argparse.ArgumentParser(prog="python -m tests.differential", descriptio
 parser.add_argument("--seed", type=int, required=True)
 parser.add_argument("--cases", type=int, default=20_000)
 parser.add_argument("--query-share", type=float, default=0.02, help="the share of cases that are whole queries")
+parser.add_argument("--filter-share", type=float, default=0.03, help="the share that are conditions on scans")
 parser.add_argument("--only", default="", metavar="REGEX", help="keep the cases whose SQL matches")
 parser.add_argument("--trino", metavar="URL", help="a running Trino with a writable catalog `iceberg`")
 ours = parser.add_mutually_exclusive_group()
@@ -32,9 +33,10 @@ with ExitStack() as stack:
     if options.floegate:
         floegate = Client(options.floegate)
     else:
-        floegate = stack.enter_context(running_server(folder / "floegate", configuration, heap="1500MiB"))
+        floegate = stack.enter_context(running_server(folder / "floegate", configuration, heap="2500MiB"))
     started = time.monotonic()
-    for zone, outcome in outcomes(trino, floegate, options.seed, options.cases, options.query_share, options.only):
+    shares = options.query_share, options.filter_share
+    for zone, outcome in outcomes(trino, floegate, options.seed, options.cases, *shares, options.only):
         tally[outcome.verdict] += 1
         if outcome.verdict not in ("pass", "skipped"):
             row = "" if outcome.row is None else f", row {outcome.row}"

@@ -67,6 +67,16 @@ _STORED = {
             *("é", "Straße", "İıǅ", "日本語", "a😀b", "\uffee", "x\ty\n", "\u2003a\u00a0", "ΟΔΟΣ"),
         ),
     ),
+    # Iceberg cuts the bounds of a file to 16 characters, and raises the last character of the upper one.
+    "essay": (
+        "varchar",
+        _texts(
+            *(
+                "a" * 15 + ending
+                for ending in ("", "a", "aa", "az", "b", "😀", "😀a", "\uffeeb", "\ud7ffa", "\U0010ffffa")
+            )
+        ),
+    ),
     "numeral": (
         "varchar",
         _texts(
@@ -179,13 +189,27 @@ _STORED = {
         "row(n bigint, s varchar)",
         [f"ROW({fields})" for fields in ("1, 'a'", "1, 'b'", "1, NULL", "NULL, 'a'", "NULL, NULL", "2, ''")],
     ),
+    "reading": (
+        "row(x double, at row(day date))",
+        [
+            f"ROW({fields})"
+            for fields in (
+                "nan(), NULL",
+                "-0e0, ROW(NULL)",
+                "NULL, ROW(DATE '1969-12-31')",
+                "1e0, ROW(DATE '2024-02-29')",
+            )
+        ],
+    ),
 }
 POOLS = {
     name: _cast(type_, values) if type_.startswith(("array", "map", "row")) else values
     for name, (type_, values) in _STORED.items()
 }
 # Two columns hold each pool, in different orders.
-COLUMNS = {"id": "integer"} | {f"{name}{copy}": type_ for name, (type_, _) in _STORED.items() for copy in (1, 2)}
+COLUMNS = {"id": "integer", "bit": "bigint"} | {
+    f"{name}{copy}": type_ for name, (type_, _) in _STORED.items() for copy in (1, 2)
+}
 
 # For each kind, the pools that give it, each with what turns a value of the pool into that kind.
 SOURCES = {
@@ -238,7 +262,7 @@ SESSION_ZONES = ["UTC", "America/New_York", "Europe/Berlin", "America/Sao_Paulo"
 
 def table_definition(random):
     """Every value of a pool is in both of its columns, and so is NULL."""
-    columns = [list(map(str, range(ROWS)))]
+    columns = [list(map(str, range(ROWS))), _cast("bigint", [2**row for row in range(ROWS)])]
     for name, values in POOLS.items():
         assert len(values) < ROWS, name
         for _ in (1, 2):

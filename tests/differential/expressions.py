@@ -8,6 +8,7 @@ from typing import NamedTuple
 from compat.functions.patterns import Pattern
 from tests.differential.edges import COLUMNS, POOLS, SOURCES, kind
 from tests.differential.forms import FORMS, argument_pools
+from tests.differential.verdicts import opaque
 
 _CONTAINERS = ("array", "map", "row", "function")
 _COMMON = [kind(name) for name in ("bigint", "double", "varchar", "decimal", "timestamp with time zone")]
@@ -30,6 +31,11 @@ class Expression(NamedTuple):
     name: str = ""
     parts: tuple = ()  # The largest subexpressions that can be evaluated alone.
     variables: frozenset = frozenset()  # Those of the lambdas around it.
+    unoptimised: str = ""  # With every operand opaque.
+
+    @property
+    def as_operand(self):
+        return self.unoptimised if "->" in self.variables else opaque(self.unoptimised or self.sql)
 
     @property
     def height(self):
@@ -114,9 +120,6 @@ class Expressions:
             self._argument(form.name, position, self._instantiate(pattern, bindings), depth - 1)
             for position, pattern in enumerate(signature.expanded(count))
         ]
-        # Trino's optimiser takes `x IN (x)` and `CASE x WHEN x` for matches, even if x is NULL or NaN.
-        if form.name in ("in", "case") and arguments[0] in arguments[1:]:
-            return self._call(wanted, depth)
         return _combine(form.name, form.template, arguments)
 
     def _instantiate(self, pattern, bindings):
@@ -148,7 +151,8 @@ class Expressions:
         names = [name for name, _ in own]
         # The mark keeps a lambda from being evaluated alone.
         variables = body.variables.difference(names) | {"->"}
-        return Expression(f"({', '.join(names)}) -> {body.sql}", "", _closed([body]), variables)
+        head = f"({', '.join(names)}) -> "
+        return Expression(head + body.sql, "", _closed([body]), variables, head + body.as_operand)
 
     def _leaf(self, wanted):
         variables = [name for name, held in self._variables if held == wanted]
@@ -177,9 +181,13 @@ def _closed(arguments):
     return tuple(part for argument in arguments for part in (argument.parts if argument.variables else [argument]))
 
 
-def _combine(name, template, arguments):
-    texts = [argument.sql for argument in arguments]
+def _filled(template, texts):
     rest = ", ".join(texts[len(re.findall(r"{\d}", template)) :])
-    sql = re.sub(r"{([\d*])}", lambda slot: rest if slot[1] == "*" else texts[int(slot[1])], template)
+    return re.sub(r"{([\d*])}", lambda slot: rest if slot[1] == "*" else texts[int(slot[1])], template)
+
+
+def _combine(name, template, arguments):
+    sql = _filled(template, [argument.sql for argument in arguments])
+    unoptimised = _filled(template, [argument.as_operand for argument in arguments])
     variables = frozenset().union(*(argument.variables for argument in arguments)) - {"->"}
-    return Expression(sql, name, _closed(arguments), variables)
+    return Expression(sql, name, _closed(arguments), variables, unoptimised)

@@ -33,10 +33,10 @@ _TEMPLATES = {
     "$less_or_equal": ["({0} <= {1})", "({0} >= {1})"],
     "$identical": ["({0} IS DISTINCT FROM {1})"],
     "$between": ["({0} BETWEEN {1} AND {2})"],
-    # For a NULL element, Trino reads whatever lies in its memory.
+    # Floegate refuses a NULL element, for which Trino reads whatever lies in its memory.
     **{
         name: [f"{name}(filter({{0}}, e -> e IS NOT NULL), filter({{1}}, e -> e IS NOT NULL))"]
-        for name in ("dot_product", "euclidean_distance", "cosine_distance", "cosine_similarity")
+        for name in ("dot_product", "euclidean_distance")
     },
     # An empty key fails in a way that TRY does not catch.
     **{f"hmac_{name}": [f"hmac_{name}({{0}}, {{1}} || X'01')"] for name in ("md5", "sha1", "sha256", "sha512")},
@@ -146,10 +146,7 @@ def _table_forms():
         templates = _TEMPLATES.get(name, [] if name.startswith("$") else [name + "({*})"])
         for overload in () if name in _LEFT_OUT else overloads:
             if overload.kind == "scalar" and overload.operation.volatility is Volatility.IMMUTABLE:
-                is_sparse = name == "cosine_similarity" and overload.signature.parameters[0].name == "map"
-                yield from (
-                    Form(name, overload.signature, one) for one in ([name + "({*})"] if is_sparse else templates)
-                )
+                yield from (Form(name, overload.signature, template) for template in templates)
 
 
 def _syntax_forms():

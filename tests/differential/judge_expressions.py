@@ -44,6 +44,7 @@ class _Lane(NamedTuple):
 @dataclass(eq=False)
 class _Case:
     sql: str
+    question: str  # What Trino is asked.
     lane: _Lane | None  # None if it does not translate.
     rows: frozenset  # Those on which it is judged.
     outcome: Outcome = PASS
@@ -79,10 +80,10 @@ def _lane(sql, zone):
     return _Lane(bool(query.python_functions), "try_eval" in query.sql, bool(query.settings))
 
 
-def _evaluate(system, items):
+def evaluate(system, items):
     """For each item its type and values, or None if it makes a query fail."""
     if len(items) > _BATCH:
-        return _evaluate(system, items[:_BATCH]) + _evaluate(system, items[_BATCH:])
+        return evaluate(system, items[:_BATCH]) + evaluate(system, items[_BATCH:])
     if not items:
         return []
     answer = system("SELECT id" + "".join(f",\n{item}" for item in items) + "\nFROM edges")
@@ -94,9 +95,17 @@ def _evaluate(system, items):
     if line := answer.error.get("errorLocation", {}).get("lineNumber", 0):
         ends = [2 + index + "".join(items[: index + 1]).count("\n") for index in range(len(items))]
         culprit = next((index for index, end in enumerate(ends) if line <= end), 0)
-        rest = _evaluate(system, items[:culprit] + items[culprit + 1 :])
+        rest = evaluate(system, items[:culprit] + items[culprit + 1 :])
         return [*rest[:culprit], None, *rest[culprit:]]
-    return _evaluate(system, items[: len(items) // 2]) + _evaluate(system, items[len(items) // 2 :])
+    return _halved(system, items)
+
+
+def _halved(system, items):
+    """`evaluate`, for items that fail together. If one half is sound, the other need not be tried whole."""
+    if len(items) == 1:
+        return evaluate(system, items)
+    first, rest = evaluate(system, items[: len(items) // 2]), items[len(items) // 2 :]
+    return first + (evaluate if None in first else _halved)(system, rest)
 
 
 def _attempted(sql):
@@ -118,8 +127,7 @@ def _signed(value):
 
 
 def _only_on(rows, sql):
-    mask = sum(2**row for row in rows)
-    return sql if rows == _ALL_ROWS else f"IF(bitwise_and(bitwise_right_shift({mask}, id), 1) = 1, {sql})"
+    return sql if rows == _ALL_ROWS else f"IF(bitwise_and({sum(2**row for row in rows)}, bit) > 0, {sql})"
 
 
 class ExpressionJudge:
@@ -131,15 +139,26 @@ class ExpressionJudge:
     def judge(self, expressions):
         """The expressions must include their own subexpressions."""
         for height in sorted({expression.height for expression in expressions}):
-            level = [self._case(expression) for expression in expressions if expression.height == height]
-            self._judge_level([case for case in level if case.rows])
+            # With their like beside them, those that make a whole query fail are found in fewer halvings.
+            level = sorted((one for one in expressions if one.height == height), key=lambda one: one.name)
+            self._judge_level([case for case in map(self._case, level) if case.rows])
+            for expression in level:
+                self._ask_again(self._cases[expression.sql], expression.unoptimised)
         return [self._with_inputs(case.outcome) for case in self._cases.values()]
+
+    def _ask_again(self, case, question):
+        if case.outcome.verdict == "wrong":
+            again = _Case(case.sql, question, case.lane, case.rows)
+            self._judge_level([again])
+            if again.outcome is PASS:
+                case.outcome = case.outcome._replace(verdict="disputed")
 
     def _case(self, expression):
         rows = _ALL_ROWS
         for part in (self._cases[part.sql] for part in expression.parts if part.height):
             rows &= part.identical if expression.name in _CONDITIONAL else part.identical - part.failing
-        self._cases[expression.sql] = case = _Case(expression.sql, _lane(expression.sql, self._zone), rows)
+        sql = expression.sql
+        self._cases[sql] = case = _Case(sql, sql, _lane(sql, self._zone), rows)
         if not rows:
             case.outcome = Outcome("skipped")
         return case
@@ -160,14 +179,14 @@ class ExpressionJudge:
             if not lane.uses_python:
                 self._judge_bare([case for case in members if case.outcome is PASS and case.rows - case.failing])
 
-    @staticmethod
-    def _attempts(system, cases):
-        found = _evaluate(system, [_only_on(case.rows, _attempted(case.sql)) for case in cases])
+    def _attempts(self, system, cases):
+        asked = [case.question if system is self._trino else case.sql for case in cases]
+        found = evaluate(system, [_only_on(case.rows, _attempted(sql)) for case, sql in zip(cases, asked, strict=True)])
         return [attempt and _unwrapped(attempt) for attempt in found]
 
     def _judge_bare(self, cases):
         rows = [case.rows - case.failing for case in cases]
-        found = _evaluate(self._floegate, [_only_on(some, case.sql) for some, case in zip(rows, cases, strict=True)])
+        found = evaluate(self._floegate, [_only_on(some, case.sql) for some, case in zip(rows, cases, strict=True)])
         for case, some, ours in zip(cases, rows, found, strict=True):
             self._record(case, some, ours and _Evaluated(ours.type, [[value] for value in ours.values]))
 
@@ -191,8 +210,10 @@ class ExpressionJudge:
 
     def _judge_alone(self, case, rows):
         """Without TRY, which gives the errors' names."""
-        query = f"SELECT {_only_on(rows, case.sql)} FROM edges ORDER BY id"
-        theirs, ours = self._trino(query), self._floegate(query)
+        theirs, ours = (
+            system(f"SELECT {_only_on(rows, sql)} FROM edges ORDER BY id")
+            for system, sql in ((self._trino, case.question), (self._floegate, case.sql))
+        )
         if theirs.error or ours.error:
             outcome = of_errors(case.sql, theirs, ours, min(rows) if len(rows) == 1 else None)
         elif not agree(theirs.rows, ours.rows):

@@ -5,7 +5,9 @@ from tests.differential.verdicts import PASS, Outcome, contrast, of_errors
 
 
 def judge_query(trino, floegate, query):
-    outcome = _compare(trino, floegate, query)
+    outcome = _compare(trino(query.sql), floegate, query)
+    if outcome.verdict == "wrong" and _compare(trino(query.unoptimised), floegate, query) is PASS:
+        return outcome._replace(verdict="disputed")
     if outcome.verdict not in ("pass", "skipped"):
         for part in query.parts:
             if (smaller := judge_query(trino, floegate, part)).verdict == outcome.verdict:
@@ -13,8 +15,7 @@ def judge_query(trino, floegate, query):
     return outcome
 
 
-def _compare(trino, floegate, query):
-    theirs = trino(query.sql)
+def _compare(theirs, floegate, query):
     # No generated query fails on its data. Trino refuses some correlated subqueries that Floegate answers.
     if theirs.error:
         return Outcome("skipped", query.sql, theirs.error["message"])

@@ -3,14 +3,16 @@
 Every relation has the columns `k` (a small number), `x` and `y`, so that any operator can be put on any other.
 """
 
+import re
 from itertools import count
 from typing import NamedTuple
 
 from tests.differential.edges import POOLS
+from tests.differential.verdicts import opaque
 
 _ORDERED = ["few", "long", "wide", "single", "price", "fine", "text", "bytes", "day", "moment", "instant", "flag"]
 _NESTED = ["longs", "wides", "counts", "record"]
-_COMPARISONS = ["=", "=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"]
+COMPARISONS = ["=", "=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"]
 _COUNTS = ["count(*)", "count(x)", "count(y)", "sum(k)", "min(k)", "max(k)", "count_if(k > 1)", "bitwise_or_agg(k)"]
 _AGGREGATES = [
     *_COUNTS,
@@ -25,12 +27,25 @@ _GROUPED_ONLY = [
 ]
 _GROUPINGS = ["k, x", "ROLLUP (k, x)", "CUBE (k, x)", "GROUPING SETS ((k), (x), (), (k))", "k, ROLLUP (x)"]
 _BOUNDS = ["UNBOUNDED PRECEDING", "2 PRECEDING", "1 PRECEDING", "CURRENT ROW", "1 FOLLOWING", "UNBOUNDED FOLLOWING"]
+_CONSTANT = re.compile("«(.*?)»", re.DOTALL)
+
+
+def marked(constant):
+    return f"«{constant}»"
 
 
 class Query(NamedTuple):
-    sql: str
+    text: str  # The constants of its conditions are `marked`.
     parts: tuple = ()
     is_ordered: bool = False
+
+    @property
+    def sql(self):
+        return _CONSTANT.sub(lambda found: found[1], self.text)
+
+    @property
+    def unoptimised(self):
+        return _CONSTANT.sub(lambda found: opaque(found[1]), self.text)
 
 
 class Queries:
@@ -62,16 +77,16 @@ class Queries:
 
     def _source(self, depth):
         relation, alias = self._relation(depth), f"t{next(self._aliases)}"
-        return relation, f"({relation.sql}) {alias}", lambda name: f"{alias}.{name}"
+        return relation, f"({relation.text}) {alias}", lambda name: f"{alias}.{name}"
 
     def _comparison(self, name):
-        return self._pick(_COMPARISONS if name in self._sortable else ["=", "<>", "IS NOT DISTINCT FROM"])
+        return self._pick(COMPARISONS if name in self._sortable else ["=", "<>", "IS NOT DISTINCT FROM"])
 
     def _predicate(self, left, right=None):
         name = self._pick("kxy")
 
         def other():
-            return right(name) if right else self._pick(POOLS[self._pools[name]])
+            return right(name) if right else marked(self._pick(POOLS[self._pools[name]]))
 
         match self._random.randrange(10):
             case 0:
@@ -134,7 +149,7 @@ class Queries:
     def _combined(self, depth):
         left, right = self._relation(depth), self._relation(depth)
         operator = f"{self._pick(['UNION', 'INTERSECT', 'EXCEPT'])} {self._pick(['ALL', 'DISTINCT'])}"
-        return Query(f"({left.sql}) {operator} ({right.sql})", (left, right))
+        return Query(f"({left.text}) {operator} ({right.text})", (left, right))
 
     def _grouped(self, depth):
         relation, source, _ = self._source(depth)
@@ -156,7 +171,7 @@ class Queries:
         body = (
             f"SELECT a.k, b.x, a.y FROM {name} a LEFT JOIN (SELECT k, min(x) x FROM {name} GROUP BY k) b ON a.k > b.k"
         )
-        return Query(f"SELECT * FROM (WITH {name} AS ({relation.sql}) {body})", (relation,))
+        return Query(f"SELECT * FROM (WITH {name} AS ({relation.text}) {body})", (relation,))
 
     def _order(self, names):
         keys = self._random.sample(names, len(names))

@@ -41,8 +41,21 @@ def test_generated_cases_get_trinos_answers(trino, server):
 
 
 @pytest.mark.services
+def test_scans_keep_the_rows_that_their_conditions_allow(trino, server):
+    judged = [outcome for _, outcome in outcomes(trino, server, seed=1, cases=240, filter_share=1)]
+    assert [outcome for outcome in judged if outcome.verdict == "wrong"] == []
+    assert sum(outcome.verdict == "pass" for outcome in judged) > 220
+
+
+@pytest.mark.services
+def test_a_case_on_which_trino_contradicts_itself_is_disputed(trino, server):
+    judged = outcomes(trino, server, seed=1, cases=3000, only=r"^CASE (\w+) WHEN \1 THEN")
+    assert {outcome.verdict for _, outcome in judged} & {"disputed", "wrong"} == {"disputed"}
+
+
+@pytest.mark.services
 def test_a_fault_is_found_and_shrunk(trino, server):
-    judged = outcomes(trino, _Misrounding(server), seed=1, cases=2000, query_share=0, only=r".floor\(")
+    judged = outcomes(trino, _Misrounding(server), seed=1, cases=2000, only=r".floor\(")
     wrong = [outcome for _, outcome in judged if outcome.verdict == "wrong"]
     assert wrong
     assert all(outcome.row is not None for outcome in wrong)

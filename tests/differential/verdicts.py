@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 # From the best to the worst. A case is skipped when SQL leaves its answer open, or Trino has none to give.
-VERDICTS = ("pass", "skipped", "error-name", "refused", "type", "wrong")
+# It is disputed when Trino has two: Floegate's, and another when its optimiser can see the operands.
+VERDICTS = ("pass", "skipped", "disputed", "error-name", "refused", "type", "wrong")
 _SHOWN_CHARACTERS = 300
 
 
@@ -15,6 +16,11 @@ class Outcome(NamedTuple):
 
 
 PASS = Outcome("pass")
+
+
+def opaque(sql):
+    """The same value, of which Trino's optimiser knows nothing."""
+    return f"IF(random() < 2, {sql})"
 
 
 def worst(outcomes):

@@ -4,10 +4,11 @@ from compat import types as t
 from compat.errors import ErrorCode
 from compat.functions.aggregates.group import Group, Order, aggregate, unless_empty
 from compat.functions.collections.parts import column
-from compat.functions.comparisons import sort_key
+from compat.functions.comparisons import comparison, equal, sort_key
+from compat.functions.forms import field
 from compat.functions.numeric.decimals import as_type, divide_decimals
-from compat.spark.literals import fail, value_of
-from compat.spark.sql import Sql, Value, sql
+from compat.spark.literals import fail, row, value_of
+from compat.spark.sql import Sql, Value, lambda_, sql
 from compat.types import Type
 
 _INTERVALS = [f"{type_} -> {type_}" for type_ in (t.INTERVAL_DAY, t.INTERVAL_YEAR)]
@@ -52,6 +53,8 @@ def _avg(result: Type, group: Group, value: Value) -> Sql:
 
 def _picked(group: Group, value: Value, key: Value, is_greatest: bool) -> Sql:
     """The value at the extreme key. Trino takes NaN only if there is nothing else, at either end."""
+    if key.type.children:
+        return _picked_by_parts(group, value, key, is_greatest)
     if t.is_floating(key.type) and is_greatest:
         if value is key:
             return sql("-{0}", group.fold("min", sql("-{0}", key)))
@@ -60,11 +63,24 @@ def _picked(group: Group, value: Value, key: Value, is_greatest: bool) -> Sql:
     return group.fold(function, value) if ordered is value else group.fold(f"{function}_by", value, ordered)
 
 
+def _picked_by_parts(group: Group, value: Value, key: Value, is_greatest: bool) -> Sql:
+    """Spark chooses among the keys that hold neither NULL nor NaN. Its choice then meets the others, as in Trino."""
+
+    def better(best: Value, other: Value) -> Sql:
+        order = comparison(field(other, 1), field(best, 1), nan_first=is_greatest)
+        return sql("IF({0} IS NULL OR {1} = {2}, {3}, {0})", best, order, 1 if is_greatest else -1, other)
+
+    entry, is_plain = t.Row.of(value.type, key.type), sql("coalesce({0}, false)", equal(key, key))
+    plain_key = sql("IF({0}, {1}, NULL)", is_plain, sort_key(key))
+    chosen = group.fold("max_by" if is_greatest else "min_by", row([value, key], entry), plain_key)
+    others = group.collect(value, key, order_by=(), where=sql("{0} IS NOT NULL AND NOT {1}", key, is_plain))
+    best = sql("aggregate({0}, {1}, {2})", others, as_type(chosen, entry), lambda_(better, entry, entry))
+    return field(Value(best, entry), 0)
+
+
 def _several(group: Group, value: Value, key: Value, count: Value, name: str) -> Sql:
     is_greatest = name.startswith("max")
-    order = (
-        Order(Value(sql("-{0}", key), key.type)) if is_greatest and t.is_floating(key.type) else Order(key, is_greatest)
-    )
+    order = Order(key, descending=is_greatest, nulls_first=is_greatest)
     rows = group.collect(value, key, order_by=[order], where=sql("{0} IS NOT NULL", key))
     wanted = Group(filter=group.filter, window=group.window).fold("min", count)
     subject = "third argument of max_by/min_by" if name.endswith("_by") else f"second argument of {name}_n"

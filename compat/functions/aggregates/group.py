@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from compat import types as t
 from compat.functions.collections.parts import column
-from compat.functions.comparisons import grouping_key, sort_key
+from compat.functions.comparisons import difference, grouping_key, sort_key, with_nan_first
+from compat.functions.forms import field
 from compat.functions.resolution import invoke
 from compat.functions.table import rule
 from compat.spark.literals import row
-from compat.spark.sql import COMPILATION, RELATIONAL, Sql, Value, call, clause, join, lambda_, let, sql
+from compat.spark.sql import COMPILATION, RELATIONAL, Sql, Value, call, join, lambda_, let, sql
 
 aggregate = partial(rule, kind="aggregate")
 
@@ -25,7 +26,8 @@ class Order(NamedTuple):
         """What to sort by, and whether downwards. With NULLS FIRST, Trino takes NaN for the least number."""
         if self.nulls_first and t.is_floating(self.value.type):
             return sql("-{0}", self.value), not self.descending
-        return sort_key(self.value), self.descending
+        key = sort_key(self.value)
+        return with_nan_first(key) if self.nulls_first else key, self.descending
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,15 +55,18 @@ class Group:
         """An array with a row of the values for each row of the group, in order. It is empty for an empty group."""
         order = self.order_by if order_by is None else order_by
         entry = t.Row.of(*(value.type for value in values))
+        keys = t.Row.of(*(key.value.type for key in order))
         packed = row(values, entry)
         if order:
-            packed = call("named_struct", sql("'entry'"), packed, sql("'keys'"), call("struct", *_sort_fields(order)))
+            packed = call(
+                "named_struct", sql("'entry'"), packed, sql("'keys'"), row([key.value for key in order], keys)
+            )
         # Comet's disagrees with itself about which fields of a struct can be NULL.
         COMPILATION.get().settings["spark.comet.expression.CollectList.enabled"] = "false"
         plain = Group(filter=self.filter, window=self.window)
         rows = plain.fold("collect_list", sql("IF({0}, {1}, NULL)", where, packed) if where else packed)
         if order:
-            rows = sql("transform(array_sort({0}, {1}), sorted -> sorted.entry)", rows, _comparator(order))
+            rows = sql("transform(array_sort({0}, {1}), sorted -> sorted.entry)", rows, _comparator(order, keys))
         collected = Value(rows, t.Array(entry))
         return invoke("array_distinct", collected) if self.distinct else collected
 
@@ -75,20 +80,18 @@ def unless_empty(array: Value, build: Callable[[Value], Sql] = lambda array: arr
     return let(lambda bound: sql("IF(size({0}) = 0, NULL, {1})", bound, build(bound)), array)
 
 
-def _sort_fields(order: Sequence[Order]) -> list[Sql]:
-    return [clause("{0} AS k{1}", key.for_spark()[0], index) for index, key in enumerate(order)]
-
-
-def _comparator(order: Sequence[Order]) -> Sql:
+def _comparator(order: Sequence[Order], keys: t.Row) -> Sql:
     def compare(first: Sql, second: Sql) -> Sql:
-        branches = []
+        differences = []
         for index, key in enumerate(order):
-            a, b = clause("{0}.keys.k{1}", first, index), clause("{0}.keys.k{1}", second, index)
+            a, b = (field(Value(sql("{0}.keys", one), keys), index) for one in (first, second))
             template = (
-                "WHEN NOT {0} <=> {1} THEN "
-                "CASE WHEN {0} IS NULL THEN {2} WHEN {1} IS NULL THEN -{2} WHEN {0} < {1} THEN {3} ELSE -{3} END"
+                "CASE WHEN {0} IS NULL THEN IF({1} IS NULL, NULL, {2}) WHEN {1} IS NULL THEN -{2} ELSE {3} * {4} END"
             )
-            branches.append(clause(template, a, b, -1 if key.nulls_first else 1, 1 if key.for_spark()[1] else -1))
-        return clause("CASE {0} ELSE 0 END", join(branches, " "))
+            ascending = difference(a, b, nan_first=key.nulls_first)
+            differences.append(
+                sql(template, a, b, -1 if key.nulls_first else 1, ascending, -1 if key.descending else 1)
+            )
+        return sql("coalesce({0}, 0)", join(differences))
 
     return lambda_(compare)

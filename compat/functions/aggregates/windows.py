@@ -8,7 +8,7 @@ from compat.functions.aggregates.group import Group
 from compat.functions.comparisons import sort_key
 from compat.functions.numeric.decimals import as_type
 from compat.functions.table import rule
-from compat.spark.sql import Sql, Value, sql
+from compat.spark.sql import COMPILATION, Sql, Value, sql
 from compat.types import Type
 
 _window = partial(rule, kind="window", can_fail=False)
@@ -22,6 +22,9 @@ def _add(name: str, signatures: str | list[str], description: str) -> None:
     def same(result: Type, group: Group, *values: Value) -> Sql:
         counting = 0 if name == "ntile" else 1
         arguments = [sql("{0}", value.constant) if index == counting else value for index, value in enumerate(values)]
+        if name == "lead" and group.ignore_nulls:
+            # Comet's loses count of the values ahead.
+            COMPILATION.get().settings["spark.comet.exec.window.enabled"] = "false"
         called = group.fold(name, *arguments)
         return as_type(called, result) if result == t.BIGINT else called
 

@@ -23,6 +23,7 @@ _MOST_COMBINED = 5
 _MOST_COMBINED_ELEMENTS = 100_000
 _WIDTHS = {"boolean": 1, "tinyint": 1, "smallint": 2, "int": 4, "float": 4, "date": 4}
 _ZERO_INDEX = Check("{1} = 0L", "SQL array indices start at 1")
+_NO_OPPOSITE = Check(f"{{1}} = {-(2**63)}L", "integer overflow", ErrorCode.NUMERIC_VALUE_OUT_OF_RANGE)
 _CONCAT = "The elements of the arguments, in one array"
 _SEQUENCE = "The integers from start to stop"
 
@@ -88,7 +89,9 @@ def _element_at(result: Type, array: Value, index: Value) -> Sql:
     if index.constant and abs(index.constant) <= _LARGEST_INDEX:
         return sql("try_element_at({0}, {1})", array, index.constant)
     position = f"CAST(greatest(least({{1}}, {_LARGEST_INDEX}L), -{_LARGEST_INDEX}L) AS int)"
-    return checked(result, partial(sql, f"try_element_at({{0}}, {position})"), [array, index], _ZERO_INDEX)
+    return checked(
+        result, partial(sql, f"try_element_at({{0}}, {position})"), [array, index], _ZERO_INDEX, _NO_OPPOSITE
+    )
 
 
 def _joined_type(array: ir.Expression, *texts: ir.Expression) -> Type:
@@ -104,8 +107,12 @@ def _joined_type(array: ir.Expression, *texts: ir.Expression) -> Type:
     "The elements as text, with the delimiter between them; NULLs are left out or replaced",
     returns=_joined_type,
 )
-def _array_join(result: Type, array: Value, *texts: Value) -> Sql:
-    return call("array_join", cast(array, t.Array(t.VARCHAR)), *texts)
+def _array_join(result: Type, array: Value, delimiter: Value, replacement: Value | None = None) -> Sql:
+    texts = cast(array, t.Array(t.VARCHAR))
+    if replacement is None:
+        return call("array_join", texts, delimiter)
+    # Spark always gives NULL if the replacement is the only argument that could be.
+    return sql("IF({2} IS NULL, NULL, array_join({0}, {1}, coalesce({2}, '')))", texts, delimiter, replacement)
 
 
 def _zip_signature(count: int) -> str:

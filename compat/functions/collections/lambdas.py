@@ -6,11 +6,15 @@ A lambda that calls Python cannot be handed to Spark as it is, and goes through 
 from functools import partial
 
 from compat import types as t
+from compat.errors import ErrorCode
 from compat.functions.collections.arrays import zip_arrays
-from compat.functions.collections.maps import may_leave_to_spark, new_map, require_key_type, value_at
-from compat.functions.collections.parts import entries, keys_of, map_array, values_of, with_fields
-from compat.functions.collections.sets import array_union
+from compat.functions.collections.maps import lacks_key, may_leave_to_spark, new_map, require_key_type, value_at
+from compat.functions.collections.parts import column, entries, filter_array, keys_of, map_array, values_of, with_fields
+from compat.functions.collections.sets import has_duplicates
+from compat.functions.comparisons import holds_floats
+from compat.functions.forms import field
 from compat.functions.table import rule
+from compat.spark.literals import fail, null, row
 from compat.spark.sql import MISPLACED, LambdaValue, Sql, Value, call, let, sql
 from compat.spark.types import spark_type
 from compat.types import Type
@@ -120,10 +124,25 @@ def _transform_keys(result: t.Map, map_: Value, function: LambdaValue) -> Sql:
     can_fail=False,
 )
 def _map_zip_with(result: t.Map, left: Value, right: Value, function: LambdaValue) -> Sql:
-    def merge(*maps: Value) -> Sql:
-        def entry(key: Value) -> Sql:
-            return call("struct", key, function(key, *(value_at(one.type.children[1], one, key) for one in maps)))
+    def merge(first: Value, second: Value) -> Sql:
+        # No lookup finds a NaN, so each entry brings its own value.
+        def of_first(one: Value) -> Sql:
+            key = field(one, 0)
+            return row([key, field(one, 1), value_at(second.type.children[1], second, key)], triple)
 
-        return sql("map_from_entries({0})", map_array(array_union(t.Array(result.key), *map(keys_of, maps)), entry))
+        def of_second(one: Value) -> Sql:
+            return row([field(one, 0), null(first.type.children[1]), field(one, 1)], triple)
 
-    return call("map_zip_with", left, right, function) if _suits_spark(result, function) else let(merge, left, right)
+        rest = filter_array(entries(second), lambda one: lacks_key(first, field(one, 0)))
+        return call("concat", map_array(entries(first), of_first), map_array(rest, of_second))
+
+    def build(rows: Value) -> Sql:
+        keys = column(rows, 0)
+        refusal = fail(ErrorCode.NOT_SUPPORTED, "map_zip_with of maps that both have NaN in a key is not supported")
+        checked = sql("IF({0}, {1}, {2})", has_duplicates(keys), refusal, keys) if holds_floats(result.key) else keys
+        return call("map_from_arrays", checked, _spread(rows, function))
+
+    if _suits_spark(result, function):
+        return call("map_zip_with", left, right, function)
+    triple = t.Row.of(result.key, left.type.children[1], right.type.children[1])
+    return let(build, Value(let(merge, left, right), t.Array(triple)))

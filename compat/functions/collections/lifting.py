@@ -19,6 +19,7 @@ from compat.spark.sql import (
     call,
     clause,
     join,
+    packed,
     python_calls,
     substitute,
     variable,
@@ -49,16 +50,13 @@ def transform(array: Sql, item: Sql, body: Sql) -> Sql:
 
 
 def _innermost_calls(fragment: Sql) -> Iterator[PythonCall]:
-    return (found for found in python_calls(fragment) if not any(part.flags & PYTHON for part in found.arguments))
+    for found in python_calls(fragment):
+        nested = [inner for argument in found.arguments for inner in _innermost_calls(argument)]
+        yield from nested or [found]
 
 
 def _call_for_each(invocation: PythonCall, array: Sql, item: Sql) -> Sql:
-    lifted = PYTHON_FUNCTIONS.get(PYTHON_FUNCTIONS[invocation.name].name_over_arrays)
-    if lifted is None:
-        raise not_supported("Applying this function to the elements of arrays nested so deeply")
+    lifted = PYTHON_FUNCTIONS[invocation.name].over_arrays()
     # Where the array is really wanted it is evaluated again, and fails there.
     source = unless_failing(array) if COMPILATION.get().is_guarded else array
-    packed = call(
-        "struct", *(clause("{0} AS v{1}", argument, slot) for slot, argument in enumerate(invocation.arguments))
-    )
-    return lifted.invoke(call("transform", source, arrow([item], packed)))
+    return lifted.invoke(call("transform", source, arrow([item], packed(invocation.arguments))))

@@ -10,7 +10,7 @@ from compat.functions.collections.arrays import concatenated_type
 from compat.functions.collections.groups import firsts, once, with_groups
 from compat.functions.collections.parts import column, entries, keys_of, map_array, values_of
 from compat.functions.collections.sets import has_duplicates, has_null, is_searchable
-from compat.functions.comparisons import equal, is_own_key
+from compat.functions.comparisons import equal, holds_floats, is_own_key
 from compat.functions.forms import field
 from compat.functions.numeric.checks import Check, checked
 from compat.functions.table import Topic, rule
@@ -42,7 +42,7 @@ def may_leave_to_spark(key: Type) -> bool:
     After it has refused one map, it puts that map's entries into the next. That shows if the error is caught.
     It also takes -0.0 and 0.0 for two keys.
     """
-    return is_own_key(key) and not any(map(t.is_floating, key.walk())) and not COMPILATION.get().is_guarded
+    return is_own_key(key) and not holds_floats(key) and not COMPILATION.get().is_guarded
 
 
 def new_map(keys: Value, values: Sql) -> Sql:
@@ -135,7 +135,21 @@ def _map_concat(result: Type, *maps: Value) -> Sql:
 
 def _position(map_: Value, key: Value) -> Sql:
     """Of the key among the map's, counted from 1; else 0."""
-    return sql("array_position({0}, true)", map_array(keys_of(map_), lambda one: equal(one, key)))
+
+    def matches(one: Value) -> Sql:
+        if not key.type.children:
+            return equal(one, key)
+        # Trino fails only if its hash table leads it to that key.
+        failure = fail(ErrorCode.NOT_SUPPORTED, "map key cannot be null or contain nulls")
+        return sql("{0} IS NOT NULL AND coalesce({1}, {2})", key, equal(one, key), failure)
+
+    return sql("array_position({0}, true)", map_array(keys_of(map_), matches))
+
+
+def lacks_key(map_: Value, key: Value) -> Sql:
+    if is_searchable(key.type):
+        return sql("NOT array_contains(map_keys({0}), {1})", map_, key)
+    return sql("{0} IS NOT NULL AND {1} = 0", key, _position(map_, key))
 
 
 @rule("element_at", "map(K,V), K -> V", "The key's value, or NULL", can_fail=False)
@@ -149,12 +163,8 @@ def value_at(result: Type, map_: Value, key: Value) -> Sql:
 @rule("$subscript", "map(K,V), K -> V")
 def _subscript(result: Type, map_: Value, key: Value) -> Sql:
     def look_up(bound: Value, sought: Value) -> Sql:
-        if is_searchable(sought.type):
-            is_missing = sql("NOT array_contains(map_keys({0}), {1})", bound, sought)
-        else:
-            is_missing = sql("{0} IS NOT NULL AND {1} = 0", sought, _position(bound, sought))
         shown: list[str | Sql] = [": ", cast(sought, t.VARCHAR)] if can_cast(sought.type, t.VARCHAR) else []
         failure = fail_as(result, _BAD_ARGUMENT, "Key not present in map", *shown)
-        return sql("IF({0}, {1}, {2})", is_missing, failure, value_at(result, bound, sought))
+        return sql("IF({0}, {1}, {2})", lacks_key(bound, sought), failure, value_at(result, bound, sought))
 
     return let(look_up, map_, key)

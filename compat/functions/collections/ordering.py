@@ -8,10 +8,11 @@ from compat.errors import ErrorCode, TrinoError
 from compat.functions.collections.parts import map_array
 from compat.functions.collections.sets import has_null
 from compat.functions.comparisons import comparison, is_native
+from compat.functions.forms import may_fail
 from compat.functions.numeric.checks import checked
 from compat.functions.table import rule
 from compat.spark.literals import fail
-from compat.spark.sql import VOLATILE, LambdaValue, Sql, Value, call, lambda_, let, sql
+from compat.spark.sql import VOLATILE, LambdaValue, Sql, Value, balanced, call, lambda_, let, sql
 from compat.spark.types import spark_type
 from compat.types import Type
 
@@ -54,8 +55,16 @@ def _extreme_argument(result: Type, *values: Value, greatest: bool) -> Sql:
             return _negative(call("least", *map(_negative, bound)))
         return call("greatest" if greatest else "least", *bound)
 
+    def choose_strictly(*bound: Value) -> Sql:
+        """A NULL does not spare the other arguments their errors."""
+        has_nulls = balanced("OR", [sql("{0} IS NULL", value) for value in bound])
+        return sql("try_element_at(array({0}), IF({1}, 2, 1))", choose(*bound), has_nulls)
+
     if len(values) == 1:
         return values[0]
+    unknown = [value for value in values if value.constant is None]
+    if _is_ordered_by_spark(result) and len(unknown) > 1 and any(map(may_fail, unknown)):
+        return let(choose_strictly, *values)
     if _is_ordered_by_spark(result):
         return checked(result, choose, values)
     return _extreme_element(result, Value(call("array", *values), t.Array(result)), greatest=greatest)

@@ -52,7 +52,7 @@ def _array_distinct(result: Type, array: Value) -> Sql:
 
 
 @rule("array_union", f"{_PAIR} -> array(E)", "The distinct elements of either array", can_fail=False)
-def array_union(result: Type, left: Value, right: Value) -> Value:
+def _array_union(result: Type, left: Value, right: Value) -> Sql:
     return distinct(Value(sql("concat({0}, {1})", left, right), result))
 
 

@@ -1,6 +1,7 @@
 """Distances between vectors, held as arrays or as maps."""
 
 from compat import types as t
+from compat.errors import ErrorCode
 from compat.functions.collections.parts import values_of
 from compat.functions.numeric.arithmetic import divide_doubles
 from compat.functions.numeric.checks import Check, checked
@@ -10,6 +11,10 @@ from compat.types import Type
 
 _VECTORS = "array(double), array(double) -> double"
 _SAME_LENGTH = Check("size({0}) <> size({1})", "The arguments must have the same length")
+# For a NULL element, Trino reads whatever lies in its memory.
+_NO_NULLS = Check(
+    "exists(concat({0}, {1}), x -> x IS NULL)", "A vector with a NULL element is not supported", ErrorCode.NOT_SUPPORTED
+)
 _ZERO = Check("{1} = 0D OR {2} = 0D", "Vector magnitude cannot be zero")
 _SIMILARITY = "The cosine of the angle between the vectors"
 
@@ -24,13 +29,13 @@ def _pairwise(term: str, left: Sql, right: Sql) -> Value:
 
 @rule("dot_product", _VECTORS, "The sum of the products of the vectors' elements")
 def _dot_product(result: Type, *vectors: Value) -> Sql:
-    return checked(result, lambda *bound: _pairwise("coalesce(x, 0D) * coalesce(y, 0D)", *bound), vectors, _SAME_LENGTH)
+    return checked(result, lambda *bound: _pairwise("x * y", *bound), vectors, _SAME_LENGTH, _NO_NULLS)
 
 
 @rule("euclidean_distance", _VECTORS, "The length of the line between two points")
 def _euclidean_distance(result: Type, *vectors: Value) -> Sql:
-    term = "power(coalesce(x, 0D) - coalesce(y, 0D), 2D)"
-    return checked(result, lambda *bound: sql("sqrt({0})", _pairwise(term, *bound)), vectors, _SAME_LENGTH)
+    term = "power(x - y, 2D)"
+    return checked(result, lambda *bound: sql("sqrt({0})", _pairwise(term, *bound)), vectors, _SAME_LENGTH, _NO_NULLS)
 
 
 @rule("cosine_similarity", _VECTORS, _SIMILARITY)

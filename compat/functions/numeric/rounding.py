@@ -80,8 +80,8 @@ def _by_places(value: Value, places: Value, effective: range, convert: Callable[
 
     def choose(number: Value, count: Value) -> Sql:
         branches = [clause("WHEN {0} <= {1} THEN {2}", count, one, convert(number, one)) for one in effective[:-1]]
-        last = convert(number, effective[-1])
-        return clause("CASE {0} WHEN {1} IS NOT NULL THEN {2} END", join(branches, " "), count, last)
+        last = clause("WHEN {0} IS NOT NULL THEN {1}", count, convert(number, effective[-1]))
+        return clause("CASE {0} END", join([*branches, last], " "))
 
     return let(choose, value, places)
 

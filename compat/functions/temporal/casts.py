@@ -37,10 +37,10 @@ def _to_timestamp(target: t.Timestamp, value: Value) -> Sql:
 @cast_rule(f"date, {_TIMESTAMPS}", "timestamp with time zone")
 @held.reads_parts
 def _to_zoned_timestamp(target: t.ZonedTimestamp, value: Value) -> Sql:
-    zone = held.zone_of(value) if isinstance(value.type, t.ZonedTimestamp) else held.session_zone()
-    return held.zoned_timestamp(
-        target, held.cast_to_instant(value, target.precision), zone, ErrorCode.INVALID_CAST_ARGUMENT
-    )
+    moment, code = held.cast_to_instant(value, target.precision), ErrorCode.INVALID_CAST_ARGUMENT
+    if isinstance(value.type, t.ZonedTimestamp):
+        return held.zoned_timestamp(target, moment, held.zone_of(value), code)
+    return held.zoned_timestamp(target, held.within_range(moment), held.session_zone(), code)
 
 
 @cast_rule(f"{_TIMES}, {_TIMESTAMPS}", "time")

@@ -111,7 +111,7 @@ def _to_timestamp(target: t.Timestamp, value: Value) -> Sql:
 @cast_rule("varchar", "timestamp with time zone")
 def _to_zoned_timestamp(target: t.ZonedTimestamp, value: Value) -> Sql:
     def place(clock: Value, zone: Value) -> Sql:
-        return held.zoned_timestamp(target, moments.instant_at(clock, zone), zone)
+        return held.zoned_timestamp(target, held.within_range(moments.instant_at(clock, zone)), zone)
 
     def read(text: Value) -> Sql:
         return _or_refusal(

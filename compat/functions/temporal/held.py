@@ -141,6 +141,14 @@ def zoned_timestamp(
     return sql("IF({0} IS NULL, NULL, named_struct('instant', {0}, 'zone', {1}))", moment, zone)
 
 
+def within_range(moment: Value) -> Value:
+    """Overflows beyond the range of a zoned timestamp. Sums cost Comet less than a condition would."""
+    if moment.constant is not None:
+        return moment
+    room = long(2**63 - 2 ** (ZONED_MILLIS_BITS - 1) * MILLISECOND)
+    return moments.from_micros(sql("{0} + {1} - {1} - {1} + {1}", moments.micros(moment), room))
+
+
 def time_of_day(value: Value) -> Sql:
     """The local picoseconds since midnight of a time or timestamp."""
     if isinstance(value.type, t.Time):
@@ -191,3 +199,9 @@ def with_moment(result: Type, value: Value, change: Callable[[Value, Value], Val
     if isinstance(value.type, t.ZonedTimestamp):
         return zoned_timestamp(result, change(instant(value), zone_of(value)), zone_of(value))
     return timestamp(result, change(wall_clock(value), value_of("UTC", t.VARCHAR)))
+
+
+def moved(result: Type, value: Value, change: Callable[[Value, Value], Value]) -> Sql:
+    """As `with_moment`, for a change that may lead beyond the type's range."""
+    is_zoned = isinstance(value.type, t.ZonedTimestamp)
+    return with_moment(result, value, (lambda *parts: within_range(change(*parts))) if is_zoned else change)

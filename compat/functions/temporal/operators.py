@@ -20,6 +20,7 @@ _MOVES = [(type_, DAYS) for type_ in ("date", *_TIMES)] + [
     (type_, MONTHS) for type_ in ("date", TIMESTAMP, ZONED_TIMESTAMP)
 ]
 _INTERVALS = (DAYS, MONTHS)
+_SATURATED = "CASE WHEN isnan({0}) THEN 0L WHEN {0} >= {1} THEN {1} WHEN {0} <= {2} THEN {2} ELSE bigint({0}) END"
 
 
 def _moved_type(value: ir.Expression, interval: ir.Expression) -> Type:
@@ -41,7 +42,7 @@ def _move(result: Type, value: Value, interval: Value, sign: int) -> Sql:
     if units.is_time(value):
         picos = sql("{0} + {1} % {2} * {3}", held.time_of_day(value), amount, MILLIS_PER_DAY, _PICOS_PER_MILLI)
         return held.with_time(value, held.within_day(picos))
-    return held.with_moment(result, value, lambda instant, _: moments.add_micros(instant, times(amount, MILLISECOND)))
+    return held.moved(result, value, lambda instant, _: moments.add_micros(instant, times(amount, MILLISECOND)))
 
 
 def _move_date(value: Value, interval: Value, sign: int) -> Sql:
@@ -113,8 +114,11 @@ def _negate(result: Type, interval: Value) -> Sql:
 
 def _scale(result: Type, interval: Value, operator: str, number: Value, is_invalid: str, *reason: str | Sql) -> Sql:
     refusal = held.unless_null(fail_as(t.DOUBLE, ErrorCode.INVALID_FUNCTION_ARGUMENT, *reason), interval)
-    template = f"CAST({{0}} {operator} IF({is_invalid}, {{2}}, {{1}}) AS {{3}})"
-    return sql(template, interval, number, refusal, spark_type(result))
+    scaled = sql(f"{{0}} {operator} IF({is_invalid}, {{2}}, {{1}})", interval, number, refusal)
+    if result == t.INTERVAL_YEAR:
+        return sql("CAST({0} AS int)", scaled)
+    # Trino stops at the ends of the range.
+    return sql(_SATURATED, scaled, long(2**63 - 1), long(-(2**63)))
 
 
 @rule("$multiply", [f"{type_}, {number} -> {type_}" for type_ in _INTERVALS for number in ("bigint", "double")])

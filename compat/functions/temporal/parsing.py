@@ -83,7 +83,9 @@ def _or_refusal(clock: Sql, text: Value) -> Value:
 def _zoned(result: Type, parsed: Value) -> Sql:
     return let(
         lambda row: held.zoned_timestamp(
-            result, moments.from_micros(sql("{0}.micros", row)), Value(sql("{0}.zone", row), t.VARCHAR)
+            result,
+            held.within_range(moments.from_micros(sql("{0}.micros", row))),
+            Value(sql("{0}.zone", row), t.VARCHAR),
         ),
         parsed,
     )

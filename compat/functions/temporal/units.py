@@ -120,7 +120,7 @@ def add(unit: str, count: Sql, value: Value) -> Sql:
             return moments.change_clock(instant, zone, move_clock)
         return moments.rounded(move_clock(instant), 3 if unit == "millisecond" else 0, precision)
 
-    return held.with_moment(value.type, value, change)
+    return held.moved(value.type, value, change)
 
 
 @rule(

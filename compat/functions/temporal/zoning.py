@@ -153,7 +153,7 @@ def _time_at_zone(result: Type, value: Value, zone: Value) -> Sql:
 )
 def _with_timezone(result: Type, value: Value, zone: Value) -> Sql:
     def place(clock: Value, name: Value) -> Sql:
-        return held.zoned_timestamp(result, moments.converted_instant_at(clock, name), name)
+        return held.zoned_timestamp(result, held.within_range(moments.converted_instant_at(clock, name)), name)
 
     return _in_zone(place, held.wall_clock(value), zone)
 

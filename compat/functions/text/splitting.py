@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from compat import types as t
+from compat.errors import ErrorCode
 from compat.functions.numeric.checks import Check, checked
 from compat.functions.python import python_function, python_rule
 from compat.functions.table import rule
@@ -46,7 +47,8 @@ def _split_part(result: Type, *arguments: Value) -> Sql:
             return part
         return sql("IF({1} = '', nullif(substring({0}, {2}, 1), ''), {3})", text, delimiter, as_int(index), part)
 
-    return checked(result, select, arguments, Check("{2} < 1", "Index must be greater than zero"))
+    overflow = Check("{1} = '' AND {2} > 2147483647", "integer overflow", ErrorCode.NUMERIC_VALUE_OUT_OF_RANGE)
+    return checked(result, select, arguments, Check("{2} < 1", "Index must be greater than zero"), overflow)
 
 
 def _entries(text: str, entry_delimiter: str, value_delimiter: str, quote: str) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,5 @@
 import pytest
+from structlog.testing import capture_logs
 
 from compat.errors import ErrorCode, TrinoError
 from engine.request import Control
@@ -93,3 +94,18 @@ def test_failures_of_catalog_and_storage_keep_their_text_to_themselves(cause, na
     error = translate(["org.apache.spark.SparkException: Job aborted", cause])
     assert error.code.name == name
     assert "secret" not in str(error)
+
+
+def test_code_that_does_not_compile_is_interpreted(driver):
+    # These make one Java method of the whole expression, which is too large, and forbid Spark's own remedies.
+    settings = {
+        "spark.comet.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "CODEGEN_ONLY",
+        "spark.sql.codegen.methodSplitThreshold": "100000000",
+    }
+    multiples = ", ".join(f"id * {factor}" for factor in range(2, 2001))
+    with capture_logs() as logged:
+        rows = driver.rows(f"SELECT array_max(array({multiples})) AS m FROM range(3)", settings=settings)
+    assert rows == [(0,), (2000,), (4000,)]
+    assert "Code grows beyond 64 KB" in str([entry["causes"] for entry in logged if entry["event"] == "spark_failure"])

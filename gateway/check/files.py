@@ -10,7 +10,14 @@ from gateway.check.scripts import split_script
 
 def read_files(paths: Sequence[Path]) -> dict[Path, list[Entry]]:
     """A directory stands for the .sql files beneath it."""
-    files = {file: _read(file) for path in paths for file in _expand(path)}
+    files, problems = {}, []
+    for file in (file for path in paths for file in _expand(path)):
+        try:
+            files[file] = _read(file)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
     if not any(files.values()):
         raise InputError(f"There are no statements in {', '.join(map(str, paths))}.")
     return files

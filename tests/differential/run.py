@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import partial
 from random import Random
@@ -15,7 +15,6 @@ from tests.differential.judge_filters import judge_filters
 from tests.differential.judge_queries import judge_query
 from tests.differential.queries import Queries
 
-_LARGEST_CHUNK = 2000
 _THREADS = 4
 
 
@@ -35,28 +34,43 @@ def _edge_tables(trino, floegate, seed, has_layouts):
             client.run(f"DROP SCHEMA IF EXISTS iceberg.{schema} CASCADE")
 
 
+def _expressions(systems, zone, random, count, only):
+    wanted = [one for one in Expressions(random).cases(count) if re.search(only, one.sql)]
+    parts = {part.sql: part for one in wanted for part in one.innermost_first()}
+    return ExpressionJudge(*systems, zone).judge(list(parts.values()))
+
+
+def _queries(systems, zone, random, count, only):
+    queries = (Queries(random).case() for _ in range(count))
+    return [judge_query(*systems, query) for query in queries if re.search(only, query.sql)]
+
+
+def _filters(systems, zone, random, count, only):
+    filters = (Filters(random).case() for _ in range(count))
+    return judge_filters(*systems, [(table, one) for table, one in filters if re.search(only, one.sql)])
+
+
+def _chunks(judge, total, largest):
+    """Larger chunks make fuller batches. A short run is still shared among the threads and the zones."""
+    size = max(1, min(largest, -(-total // _THREADS)))
+    return [(judge, min(size, total - start)) for start in range(0, total, size)]
+
+
 def outcomes(trino, floegate, seed, cases, query_share=0, filter_share=0, only=""):
     """Each case's session zone and outcome."""
-    # Larger chunks make fuller batches. A short run is still shared among the threads.
-    chunk = min(_LARGEST_CHUNK, -(-cases // _THREADS))
+    queries, filters = round(cases * query_share), round(cases * filter_share)
+    chunks = _chunks(_expressions, cases - queries - filters, largest=2000)
+    chunks += _chunks(_filters, filters, largest=96) + _chunks(_queries, queries, largest=10)
 
-    def judge_chunk(start):
-        random = Random(f"{seed}/{start}")
-        zone, count = SESSION_ZONES[(seed + start // chunk) % len(SESSION_ZONES)], min(chunk, cases - start)
+    def judge_chunk(number, judge, count):
+        zone = SESSION_ZONES[(seed + number) % len(SESSION_ZONES)]
         systems = [partial(one.run, catalog="iceberg", schema=schema, time_zone=zone) for one in (trino, floegate)]
-        query_count, filter_count = round(count * query_share), round(count * filter_share)
-        generated = Expressions(random).cases(count - query_count - filter_count)
-        wanted = [one for one in generated if re.search(only, one.sql)]
-        expressions = list({part.sql: part for one in wanted for part in one.innermost_first()}.values())
-        queries = [one for one in (Queries(random).case() for _ in range(query_count)) if re.search(only, one.sql)]
-        filters = [one for one in (Filters(random).case() for _ in range(filter_count)) if re.search(only, one[1].sql)]
-        judged = ExpressionJudge(*systems, zone).judge(expressions) + [judge_query(*systems, one) for one in queries]
-        return [(zone, outcome) for outcome in judged + judge_filters(*systems, filters)]
+        return [(zone, outcome) for outcome in judge(systems, zone, Random(f"{seed}/{number}"), count, only)]
 
-    with _edge_tables(trino, floegate, seed, has_layouts=filter_share > 0) as schema:
+    with _edge_tables(trino, floegate, seed, has_layouts=filters > 0) as schema:
         threads = ThreadPoolExecutor(_THREADS)
         try:
-            for judged in threads.map(judge_chunk, range(0, cases, chunk)):
-                yield from judged
+            for done in as_completed(threads.submit(judge_chunk, number, *one) for number, one in enumerate(chunks)):
+                yield from done.result()
         finally:
             threads.shutdown(cancel_futures=True)

@@ -71,6 +71,13 @@ def test_events_give_each_query_once_with_its_session(read):
     assert entry.prepared == {"s": "SELECT ?"}
 
 
+def test_every_unreadable_file_is_named_at_once(tmp_path):
+    for name in ("a.sql", "b.sql"):
+        (tmp_path / name).write_bytes(b"\xff")
+    with pytest.raises(InputError, match=r"a\.sql: .*\n.*b\.sql: "):
+        read_files([tmp_path])
+
+
 def test_query_list_gives_lines_and_sessions(read):
     queries = [{"query": "SELECT 1", "session": {"catalog": "c"}}, {"query": "SELECT 2", "session": {"catalog": None}}]
     entries = read("queries.json", json.dumps(queries, indent=1))

@@ -13,6 +13,7 @@ from engine.cache.keys import result_key
 from engine.request import Batches, Result, ResultColumn
 from engine.statements.execution import Execution
 from engine.statements.results import of_rows
+from engine.statements.scans import in_small_splits
 from engine.statements.session_properties import allows_result_cache
 
 
@@ -31,7 +32,7 @@ def query(execution: Execution, statement: Query) -> Result:
 
 
 def _batches(execution: Execution, plan: QueryPlan) -> Batches:
-    request, lowered = execution.request, lower(plan, execution.environment)
+    request, lowered = execution.request, in_small_splits(plan, lower(plan, execution.environment))
     is_allowed = execution.results.capacity and allows_result_cache(request.state.properties)
     if is_allowed and (key := result_key(request, plan, lowered, execution.resolver.resolved)):
         return execution.results.batches(key, lambda: execution.stream(lowered), request.control)

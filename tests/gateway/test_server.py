@@ -91,6 +91,15 @@ def test_ctrl_c_while_spark_starts_leaves_no_jvm(tmp_path):
 
 
 @pytest.mark.services
+def test_the_first_rows_of_a_scan_arrive_before_it_ends(server):
+    # The table is about 40 MB, so this makes several tasks for each core.
+    sql = " UNION ALL ".join(["SELECT shippriority FROM tpch.sf1.orders"] * (1 + psutil.cpu_count() // 4))
+    pages = server.query(sql, query_data_encoding="json+zstd", **UNCACHED).pages
+    tasks = [page["stats"]["totalSplits"] for page in pages if "data" in page]
+    assert tasks[0] < tasks[-1] > psutil.cpu_count()
+
+
+@pytest.mark.services
 def test_ten_million_rows_reach_a_slow_client_in_bounded_memory(tmp_path):
     sql = """
     SELECT l.orderkey, l.extendedprice, l.shipdate, l.comment, n.name, r.regionkey

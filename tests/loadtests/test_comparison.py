@@ -62,7 +62,9 @@ def test_a_hidden_sort_key_leaves_another_order_in_doubt():
 
 def test_a_failed_query_is_left_out_of_the_total():
     outcomes = {"a": Outcome({"Trino": [0.1, 0.2, 0.9], "Floegate": [0.1]}), "b": Outcome(fault="Floegate failed")}
-    assert report.markdown("title", outcomes).endswith("| Total of 1 | 200.0 | 100.0 | 2.00 | 1 of 2 pass |")
+    assert report.markdown(report.Section("title", outcomes)).endswith(
+        "| Total of 1 | 200.0 | 100.0 | 2.00 | 1 of 2 pass |"
+    )
 
 
 def test_a_folder_gives_one_statement_for_each_file(tmp_path):

@@ -41,7 +41,8 @@ class Issuer:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 issuer.requests.append(self.path)
-                document = {"keys": [key.public for key in issuer.keys]} if self.path == "/keys" else issuer.discovery
+                is_for_keys = self.path in ("/keys", "/protocol/openid-connect/certs")
+                document = {"keys": [key.public for key in issuer.keys]} if is_for_keys else issuer.discovery
                 self.reply(200, document)
 
             def do_POST(self):

@@ -117,7 +117,7 @@ def _is_ready(url):
 
 
 @contextmanager
-def running_minio(directory, port=None):
+def running_minio(directory, port=None, is_traced=True):
     directory = Path(directory)
     (directory / "data" / BUCKET).mkdir(parents=True, exist_ok=True)
     root = Credentials("lake-root", os.environ.get("MINIO_ROOT_PASSWORD") or secrets.token_hex(20))
@@ -128,6 +128,7 @@ def running_minio(directory, port=None):
     with java.running([*command, "--certs-dir", directory / "certs"], directory / "minio.log", environment) as printed:
         wait_until(lambda: printed("API: ") and _is_ready(f"http://{address}"), 120)
         minio = Minio(f"http://{address}", root)
-        threading.Thread(target=minio.follow_trace, daemon=True).start()
-        minio.settled_trace()
+        if is_traced:
+            threading.Thread(target=minio.follow_trace, daemon=True).start()
+            minio.settled_trace()
         yield minio

@@ -24,7 +24,6 @@ READ = ("NAMESPACE_READ_PROPERTIES", "TABLE_LIST", "VIEW_LIST", "TABLE_READ_DATA
 WRITE = (*READ, "TABLE_WRITE_DATA", "TABLE_CREATE", "TABLE_DROP", "VIEW_CREATE", "VIEW_DROP")
 
 _API = f"/api/catalog/v1/{WAREHOUSE}"
-_PAGE_ENTRIES = 2
 # By method and the shape of the path. Only the administrator may do anything else.
 _PRIVILEGES = {
     "GET namespaces/*": "NAMESPACE_READ_PROPERTIES",
@@ -107,6 +106,7 @@ class Front(ThreadingHTTPServer):
         self.vended = {}
         self.delivery = "both"
         self.key_seconds = 3600
+        self.page_entries = 2
 
     @cached_property
     def _issuer_keys(self):
@@ -179,7 +179,7 @@ class _Handler(Handler):
             return self.answer(answer.status_code, answer.content)
         document = answer.json()
         if "pageToken" in query:
-            return self._reply(_page(document, int(query["pageToken"][0] or 0)))
+            return self._reply(_page(document, int(query["pageToken"][0] or 0), front.page_entries))
         if shape in ("GET namespaces/*/tables/*", "POST namespaces/*/tables"):
             document |= self._access(namespace, path, document["metadata"]["location"])
         elif "config" in document:
@@ -213,8 +213,8 @@ class _Handler(Handler):
         self.answer(200, json.dumps(document).encode())
 
 
-def _page(document, start):
-    name, end = "namespaces" if "namespaces" in document else "identifiers", start + _PAGE_ENTRIES
+def _page(document, start, count):
+    name, end = "namespaces" if "namespaces" in document else "identifiers", start + count
     return {name: document[name][start:end], "next-page-token": str(end) if document[name][end:] else None}
 
 

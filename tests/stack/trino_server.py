@@ -59,7 +59,7 @@ def local_iceberg(warehouse):
 
 
 @contextmanager
-def running_trino(directory, catalogs=None, *, heap="1500m", access_control=None):
+def running_trino(directory, catalogs=None, *, heap="1500m", access_control=None, wait_for_worker=True):
     """Yields a client. `catalogs` (name to properties) add to or replace `tpch`, `memory` and a local `iceberg`."""
     directory = Path(directory)
     (directory / "catalog").mkdir(parents=True, exist_ok=True)
@@ -92,7 +92,8 @@ def running_trino(directory, catalogs=None, *, heap="1500m", access_control=None
         client = Client(url)
         with client.http:
             # The server takes queries a little before it counts itself as a worker.
-            wait_until(lambda: not client.run("SELECT count(*) FROM tpch.tiny.nation WHERE rand() < 2").error)
+            if wait_for_worker:
+                wait_until(lambda: not client.run("SELECT count(*) FROM tpch.tiny.nation WHERE rand() < 2").error)
             yield client
 
 

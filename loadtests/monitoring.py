@@ -10,7 +10,7 @@ import psutil
 import typer
 from typer import Option
 
-from loadtests.engines import Engine
+from loadtests.engines import FLOEGATE, Engine
 from tests.stack.collector import Collector
 from tests.stack.floegate import Server, running_server
 
@@ -54,12 +54,10 @@ def main(
 
 
 def _turn(server: Server, sql: str, repeats: int) -> _Turn:
-    engine, process = (
-        Engine("Floegate", server.url, {"result_cache_enabled": "false"}),
-        psutil.Process(server.process.pid),
-    )
+    process = psutil.Process(server.process.pid)
     before = sum(process.cpu_times()[:2])
-    seconds = mean(engine.run(sql).seconds for _ in range(repeats))
+    with Engine(FLOEGATE, server.url).python("default") as run:
+        seconds = mean(run(sql).seconds for _ in range(repeats))
     time.sleep(_SETTLE_SECONDS)
     return _Turn(seconds, (sum(process.cpu_times()[:2]) - before) / repeats)
 

@@ -25,9 +25,8 @@ def result_key(request: Request, plan: QueryPlan, query: SparkQuery, read: Itera
         return None
     identity, state, sql = request.identity, request.state, query.sql
     # Spark's name for a table also changes with the vended keys, which may be new on each load.
-    for name, version in {
-        table.source[-1]: table.version for table in tables if isinstance(table.source, tuple)
-    }.items():
+    versions = {table.source[-1]: table.version for table in tables if isinstance(table.source, tuple)}
+    for name, version in versions.items():
         sql = sql.replace(f"`{name}`", f"`{version}`")
     facts = (
         (identity.key, identity.name, sorted(identity.roles), identity.is_admin),

@@ -10,7 +10,6 @@ from pyiceberg.table.snapshots import Snapshot
 from compat.context import Version
 from compat.errors import ErrorCode, TrinoError
 from compat.zones import EPOCH
-from engine.catalogs.keys import ACCESS_KEY
 from engine.catalogs.stored import StoredTable
 
 
@@ -34,8 +33,8 @@ class TableVersion:
             return None
         snapshots = [] if table.is_constant else [snapshot.snapshot_id for snapshot in self.snapshots]
         # One that withdraws the right to read may go on giving the metadata, without keys.
-        has_keys = ACCESS_KEY in table.keys.first
-        return f"{table.metadata.table_uuid} {table.metadata_location} {self.schema.schema_id} {snapshots} {has_keys}"
+        access = sorted(table.keys.first)
+        return f"{table.metadata.table_uuid} {table.metadata_location} {self.schema.schema_id} {snapshots} {access}"
 
     def total(self, what: str) -> int | None:
         """One of the snapshot's totals, such as `records`, which counts deleted rows too."""

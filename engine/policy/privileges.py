@@ -22,9 +22,14 @@ class Privilege(StrEnum):
 
 
 TABLE_PRIVILEGES = [each for each in Privilege if each not in (Privilege.CREATE, Privilege.EXECUTE)]
-# These touch no data, and so need no privilege.
+# These need no privilege. They touch no data, or, as a procedure does, ask again about the table.
 FREE_OPERATIONS = frozenset(
-    {Operation.EXECUTE_QUERY, Operation.SET_SYSTEM_SESSION_PROPERTY, Operation.SET_CATALOG_SESSION_PROPERTY}
+    {
+        Operation.EXECUTE_QUERY,
+        Operation.SET_SYSTEM_SESSION_PROPERTY,
+        Operation.SET_CATALOG_SESSION_PROPERTY,
+        Operation.EXECUTE_PROCEDURE,
+    }
 )
 
 _BY_FIRST_WORD = {

@@ -108,6 +108,13 @@ def test_a_creator_owns_what_they_made_and_nothing_else(root, user, schema):
     assert grants(root, "kept") == [("root", "OWNERSHIP", "YES")]
 
 
+def test_a_procedure_needs_the_right_to_maintain_its_table(root, user, schema):
+    [[snapshot]] = root('SELECT snapshot_id FROM "t$snapshots"')
+    rollback = f"CALL system.rollback_to_snapshot('{schema}', 't', {snapshot})"
+    root("GRANT ALL PRIVILEGES ON t TO bob", "GRANT MAINTAIN ON t TO ann")
+    assert (user("bob").outcome(rollback), user("ann").outcome(rollback)) == (DENIED, [])
+
+
 def test_a_table_is_not_moved_to_where_the_mover_has_more_rights(root, user, schema):
     root(f"CREATE SCHEMA {schema}_own", f"GRANT OWNERSHIP ON SCHEMA {schema}_own TO bob", "GRANT ALTER ON t TO bob")
     assert user("bob").outcome(f"ALTER TABLE t RENAME TO {schema}_own.t") == DENIED

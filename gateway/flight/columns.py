@@ -45,8 +45,9 @@ def arrow_type(type_: Type) -> pa.DataType:
             return pa.time64("us" if precision <= 6 else "ns")
         case t.Timestamp():
             return pa.timestamp("us")
-        case t.ZonedTimestamp(zone=zone):
-            return pa.timestamp("us", zone or "UTC")
+        case t.ZonedTimestamp():
+            # Even if all values have one zone: Arrow's JDBC driver reads other zones' instants wrongly.
+            return pa.timestamp("us", "UTC")
         case t.Array(element):
             return pa.list_(arrow_type(element))
         case t.Map(key, value):

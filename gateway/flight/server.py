@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 from pyarrow import flight
+from pyarrow.flight import ServerCallContext
 
 from compat.errors import ErrorCode, TrinoError, not_supported
 from compat.syntax.text import quote_identifier
@@ -18,8 +19,6 @@ from gateway.flight.messages import Message, decode, encode, name_of, pack, unex
 from gateway.flight.metadata import Metadata, metadata_schema
 from gateway.flight.statements import Statements, outline_of
 from gateway.flight.uploads import Upload, broken_stream
-
-_Context = flight.ServerCallContext
 
 # A query's arguments travel in its handle, which the client must be able to receive.
 _MOST_ARGUMENT_BYTES = 2 * 2**20
@@ -46,7 +45,7 @@ class FlightSqlServer(flight.FlightServerBase):  # type: ignore[misc]
         }
         super().__init__(auth_handler=OpenHandshake(), middleware={MIDDLEWARE: entrance}, **listening)
 
-    def get_flight_info(self, context: _Context, descriptor: flight.FlightDescriptor) -> flight.FlightInfo:
+    def get_flight_info(self, context: ServerCallContext, descriptor: flight.FlightDescriptor) -> flight.FlightInfo:
         with as_status():
             call, command = self._entrance.admit(context), _command(descriptor)
             if statement := self._statement(command):
@@ -58,7 +57,7 @@ class FlightSqlServer(flight.FlightServerBase):  # type: ignore[misc]
                 schema, ticket = metadata_schema(command), descriptor.command
             return flight.FlightInfo(schema, descriptor, [flight.FlightEndpoint(ticket, [])], ordered=True)
 
-    def get_schema(self, context: _Context, descriptor: flight.FlightDescriptor) -> flight.SchemaResult:
+    def get_schema(self, context: ServerCallContext, descriptor: flight.FlightDescriptor) -> flight.SchemaResult:
         try:
             with as_status():
                 call, command = self._entrance.admit(context), _command(descriptor)
@@ -70,7 +69,7 @@ class FlightSqlServer(flight.FlightServerBase):  # type: ignore[misc]
             error.__traceback__ = None
             raise
 
-    def do_get(self, context: _Context, ticket: flight.Ticket) -> flight.FlightDataStream:
+    def do_get(self, context: ServerCallContext, ticket: flight.Ticket) -> flight.FlightDataStream:
         with as_status():
             call, command = self._entrance.admit(context), unpack(ticket.ticket)
             if name_of(command) != "TicketStatementQuery":
@@ -82,7 +81,7 @@ class FlightSqlServer(flight.FlightServerBase):  # type: ignore[misc]
 
     def do_put(
         self,
-        context: _Context,
+        context: ServerCallContext,
         descriptor: flight.FlightDescriptor,
         reader: flight.MetadataRecordBatchReader,
         writer: flight.FlightMetadataWriter,
@@ -95,24 +94,24 @@ class FlightSqlServer(flight.FlightServerBase):  # type: ignore[misc]
                 answer = encode("DoPutUpdateResult", record_count=self._update(call, command, reader) or 0)
             writer.write(pa.py_buffer(answer))
 
-    def do_action(self, context: _Context, action: flight.Action) -> list[bytes]:
+    def do_action(self, context: ServerCallContext, action: flight.Action) -> list[bytes]:
         with as_status():
             call = self._entrance.admit(context)
             if action.type not in self._actions:
                 raise not_supported(f"The action '{action.type}'")
             return self._actions[action.type](call, action.body.to_pybytes())
 
-    def list_actions(self, context: _Context) -> list[tuple[str, str]]:
+    def list_actions(self, context: ServerCallContext) -> list[tuple[str, str]]:
         with as_status():
             self._entrance.admit(context)
             return [(name, "") for name in self._actions]
 
-    def list_flights(self, context: _Context, criteria: bytes) -> list[flight.FlightInfo]:
+    def list_flights(self, context: ServerCallContext, criteria: bytes) -> list[flight.FlightInfo]:
         with as_status():
             self._entrance.admit(context)
             return []
 
-    def do_exchange(self, context: _Context, descriptor: object, reader: object, writer: object) -> None:
+    def do_exchange(self, context: ServerCallContext, descriptor: object, reader: object, writer: object) -> None:
         with as_status():
             self._entrance.admit(context)
             raise not_supported("DoExchange")

@@ -25,7 +25,7 @@ _TABLE = re.compile(
     re.IGNORECASE,
 )
 _CONTEXT_CHARACTERS = 500
-_CHOICES = {".format": list(Format), ".timer": ["on", "off"]}
+_CHOICES: dict[str, Sequence[str]] = {".format": list(Format), ".timer": ["on", "off"]}
 _KEYWORDS = RESERVED_WORDS | set(
     """
     ALL ANALYZE ARRAY ASC ATTACH CATALOGS COLUMN COLUMNS COMMENT COMMIT COPY DESC DETACH EXECUTE EXPLAIN FILTER

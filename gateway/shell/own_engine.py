@@ -69,7 +69,7 @@ class OwnEngine:
     def _step(self, query: Query, page: Page) -> Step:
         is_waiting = query.state in (State.PLANNING, State.RUNNING) and not self._backend.is_ready
         state = "Starting Spark" if is_waiting else query.state.value
-        progress, outline = query.progress, page.outline
+        progress, outline = query.shown_progress, page.outline
         counts = progress.completed_tasks, progress.total_tasks, progress.rows_read
         if outline is None:
             return Step(state, (), (), None, None, *counts)

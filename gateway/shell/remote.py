@@ -82,7 +82,5 @@ def _step(status: TrinoStatus) -> Step:
         status.rows,  # type: ignore[arg-type]
         status.update_type,
         status.update_count,
-        statistics.get("completedSplits", 0),
-        statistics.get("totalSplits", 0),
-        statistics.get("processedRows", 0),
+        *(int(statistics.get(name, 0)) for name in ("completedSplits", "totalSplits", "processedRows")),
     )

@@ -16,7 +16,7 @@ _ACTIVE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CLEAR_LINE = "\r\x1b[K"
 _QUIET_SECONDS = 0.3
 _BAR_CELLS = 20
-_PAGER = "less -FRSX"
+_PAGER = "less -FRSX '-PsArrow keys scroll, and q goes back'"
 
 
 def visible(text: str) -> str:

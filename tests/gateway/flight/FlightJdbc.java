@@ -65,7 +65,12 @@ public class FlightJdbc {
         StringJoiner rows = new StringJoiner(";");
         while (results.next()) {
             StringJoiner row = new StringJoiner("|");
-            for (int at = 0; at < count; at++) row.add("" + results.getObject(chosen.length > 0 ? chosen[at] : at + 1));
+            for (int at = 0; at < count; at++) {
+                int column = chosen.length > 0 ? chosen[at] : at + 1;
+                // The driver's getObject lacks this type.
+                boolean isZoned = results.getMetaData().getColumnType(column) == Types.TIMESTAMP_WITH_TIMEZONE;
+                row.add("" + (isZoned ? results.getTimestamp(column).toInstant() : results.getObject(column)));
+            }
             rows.add(row.toString());
         }
         results.close();

@@ -37,7 +37,7 @@ RESULTS = [
     ("TIMESTAMP '2024-05-06 07:08:09.123456'", pa.timestamp("us"), MOMENT),
     (
         "TIMESTAMP '2024-05-06 09:08:09.123456 Europe/Paris'",
-        pa.timestamp("us", "Europe/Paris"),
+        pa.timestamp("us", "UTC"),
         MOMENT.replace(tzinfo=UTC),
     ),
     ("INTERVAL '1' DAY", pa.duration("ms"), timedelta(1)),

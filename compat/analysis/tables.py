@@ -32,8 +32,6 @@ def analyze_table(analyzer: Analyzer, node: nodes.Table, scope: Scope) -> Relati
     try:
         found = analyzer.resolver.resolve(name, _version(analyzer, node))
         if isinstance(found, Table):
-            if not analyzer.applies_rules:
-                found = Table(found.name, found.columns, found.source, protection=found.protection)
             return protected(analyzer, scan(found, analyzer.symbols), found.protection)
         if name not in analyzer.views:
             analyzer.views[name] = _view(analyzer, found, scope)

@@ -157,9 +157,7 @@ class Session:
 
     def _watch(self, jobs: JobGroup, control: Control) -> None:
         self._task_properties.setProperty("spark.jobGroup.id", jobs.name)
-        # Rows, bytes and tasks would count what a policy hides.
-        if not control.footprint.policies:
-            control.progress = jobs.progress
+        control.progress = jobs.progress
 
     def _configure(self, tuning: Mapping[str, str], required: Mapping[str, str]) -> None:
         configured = self._runtime.configured

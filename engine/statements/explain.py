@@ -52,7 +52,7 @@ def explain(execution: Execution, statement: statements.Explain) -> Result:
 
 
 def _as_written(execution: Execution, statement: statements.Statement) -> QueryPlan | None:
-    """The plan without filters and masks, and without sizes by which it might be rearranged. It must not be run."""
+    """The plan without filters and masks. It must not be run, nor planned by statistics."""
     execution.resolver.resolved.clear()
     analyzer = execution.analyzer()
     analyzer.applies_rules = False

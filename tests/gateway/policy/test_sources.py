@@ -113,3 +113,30 @@ def test_trino_asks_and_answers_the_same(opa, opa_server, tmp_path):
     # Each engine has catalogs and schemas of its own to list, and reads tables for its own ends.
     differing = [text for operation, text in ours ^ theirs if not operation.startswith(("Filter", "Get", "Select"))]
     assert [text for text in differing if "UNREGISTER_TABLE" not in text] == []
+
+
+def test_an_answer_that_cannot_be_enforced_fails_the_query(opa, opa_server):
+    ana = opa_server.user("ana").but(schema="shop")
+
+    def outcome(rules, sql="SELECT id FROM people ORDER BY id"):
+        opa.load("package trino\n" + rules.replace("PEOPLE", 'if input.action.resource.table.tableName == "people"'))
+        return ana.outcome(sql)
+
+    def filtered(expression, more="", rights="allow := true"):
+        return outcome(f'{rights}\nrowFilters := [{{"expression": "{expression}"{more}}}] PEOPLE')
+
+    assert outcome("allow := null") == outcome("allow := true\nrowFilters := [{}]") == "PERMISSION_DENIED"
+    for text in ["id =", "id = 1) OR (true", "nothing", "id", "random() < 2", "id IN (SELECT id FROM people)"]:
+        assert filtered(text) == "INVALID_ROW_FILTER", text
+    assert outcome('allow := true\ncolumnMask := {"expression": "scramble(id)"}') == "INVALID_COLUMN_MASK"
+
+    # A filter reads other tables as the user, unless it names someone else.
+    lookup = "id IN (SELECT regionkey FROM tpch.tiny.region WHERE name = 'AMERICA')"
+    rights = """
+        allow if not input.action.resource.table.catalogName == "tpch"
+        allow if input.context.identity.user == "keeper"
+    """
+    assert filtered(lookup, rights=rights) == "PERMISSION_DENIED"
+    assert filtered(lookup, ', "identity": "keeper"', rights) == [[1]]
+    # OPA's rules would not follow the table, so not even an administrator whom they bind may rename it.
+    assert "without seeing all" in opa_server.user("root").error("ALTER TABLE shop.people RENAME TO others")

@@ -13,6 +13,7 @@ from compat.planning.selectivity import Spread, Spreads, narrow
 # Of a join's rows, for each term of its condition that is no key.
 OTHER_TERM_SHARE = 0.5
 _LEAST_UNMATCHED_SHARE = 0.25
+_CHANCE_WEIGHT = 0.2
 _ELEMENTS = 4
 _FIXED_WIDTH = 8
 _VARYING_WIDTH = 24
@@ -63,11 +64,17 @@ def _unknown(type_: t.Type, rows: float) -> Spread:
     return Spread(rows, rows, rows, _width(type_))
 
 
+def _partners(left: float, ours: Spread, right: float, theirs: Spread) -> float:
+    """One in so many pairs of rows has equal keys.
+
+    A filter on a calendar mostly keeps days on which something happened, but may as well keep any.
+    """
+    if_contained = max(min(left, ours.distinct), min(right, theirs.distinct), min(ours.domain, theirs.domain))
+    return if_contained * math.pow(max(ours.domain, theirs.domain, if_contained) / if_contained, _CHANCE_WEIGHT)
+
+
 def join_rows(kind: p.JoinKind, left: float, right: float, keys: KeySpreads, other_terms: int) -> float:
-    partners = [
-        max(min(left, ours.distinct), min(right, theirs.distinct), min(ours.domain, theirs.domain))
-        for ours, theirs in keys
-    ]
+    partners = [_partners(left, ours, right, theirs) for ours, theirs in keys]
     combinations = max(partners, default=1)
     if len(keys) > 1:
         # The parts of a composite key depend on each other. It is unique in one of the tables, but which is unknown.

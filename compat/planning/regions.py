@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from compat import ir
 from compat import plan as p
 from compat.planning.conditions import rejected_nulls, terms_of
-from compat.planning.unnesting import Member, as_filtering_join, with_aggregates_joined
+from compat.planning.unnesting import Member, as_filtering_join, with_groups_joined
 
 
 def is_region(plan: p.Plan) -> bool:
@@ -75,7 +75,7 @@ class Region:
             if member := as_filtering_join(term):
                 self.members.append(member)
                 continue
-            term, members = with_aggregates_joined(term)
+            term, members = with_groups_joined(term)
             self.terms.append(term)
             self._not_null |= rejected_nulls(term)
             for member in members:

@@ -39,7 +39,12 @@ def _without(*rules: str) -> dict[str, str]:
     return {"spark.sql.optimizer.excludedRules": ",".join(names)}
 
 
-_PLANNED = {**_without(*_WRONG_RULES, *_PLANNING_RULES), "spark.sql.constraintPropagation.enabled": "false"}
+_PLANNED = {
+    **_without(*_WRONG_RULES, *_PLANNING_RULES),
+    "spark.sql.constraintPropagation.enabled": "false",
+    # Otherwise one row of VALUES, as for the total of a ROLLUP, takes all that is above it out of Comet.
+    "spark.comet.exec.localTableScan.enabled": "true",
+}
 _SEMANTICS = {
     **_without(*_WRONG_RULES),
     # Otherwise a map's key of -0.0 becomes 0.0.

@@ -52,12 +52,13 @@ class Joins:
             return self.pick([self.test(scope), self.link(scope, scope), f"({self.test(scope)} OR {self.test(scope)})"])
         source, inner = self.source(depth - 1, 1)
         correlated = f"FROM {source} WHERE {self.link(inner, scope)}"
-        return [
+        condition = [
             f"EXISTS (SELECT 1 {correlated})",
             f"NOT EXISTS (SELECT 1 {correlated})",
             f"{self.key(scope)} IN (SELECT {self.key(inner)} FROM {source} WHERE {self.test(inner)})",
             f"{self.key(scope)} <= (SELECT 1 + {self.of_one(self.pick(AGGREGATES), inner)} {correlated})",
         ][kind]
+        return self.pick([condition, condition, f"({condition} OR {self.test(scope)})", f"NOT ({condition})"])
 
     def source(self, depth, most_joins):
         scope = [f"r{next(self.numbers)}"]

@@ -1,9 +1,31 @@
 """What can be said for certain about the size of a plan's input and result."""
 
+from compat import ir
 from compat import plan as p
+
+_MOST_BRIEF_ROWS = 10_000_000
 
 
 def max_rows(root: p.Plan) -> int | None:
+    return _bounds(root)[root]
+
+
+def has_bounded_tasks(root: p.Plan) -> bool:
+    """Whether no task can do much more than read its part of a table, whatever the values in it."""
+    nodes, bounds = list(root.walk()), _bounds(root)
+    parts = (part for node in nodes for expression in node.expressions for part in expression.walk())
+    growing = (node for node in nodes if isinstance(node, p.Join | p.Unnest | p.Range))
+    return not any(map(_may_take_long, parts)) and all(
+        (bound := bounds.get(node)) is not None and bound <= _MOST_BRIEF_ROWS for node in growing
+    )
+
+
+def _may_take_long(part: ir.Expression) -> bool:
+    is_search = isinstance(part, ir.Call) and part.operation.name.startswith(("regexp", "$like", "levenshtein"))
+    return is_search or isinstance(part, ir.Subquery | ir.Lambda | ir.Windowed) or bool(part.type.children)
+
+
+def _bounds(root: p.Plan) -> dict[p.Plan, int | None]:
     known: dict[p.Plan, int | None] = {}
 
     def bound(plan: p.Plan) -> int | None:
@@ -13,7 +35,8 @@ def max_rows(root: p.Plan) -> int | None:
             )
         return known[plan]
 
-    return bound(root)
+    bound(root)
+    return known
 
 
 def _bound(plan: p.Plan, sources: list[int | None]) -> int | None:

@@ -7,10 +7,10 @@ from compat import ir
 from compat.analysis.writes import checked
 from compat.context import Column, Environment, Table, Tuning
 from compat.lowering.relations import QueryWriter
-from compat.lowering.sizes import input_bytes, max_rows
+from compat.lowering.sizes import has_bounded_tasks, input_bytes, max_rows
 from compat.lowering.storage import to_stored
 from compat.plan import Plan, QueryPlan, Symbols, project
-from compat.planning import can_plan, plan_for_speed
+from compat.planning import Planned, can_plan, plan_for_speed
 from compat.rewrites import prepare
 from compat.rewrites.caution import defer_failures
 from compat.spark.sql import COMPILATION, Compilation, Sql, clause, join
@@ -27,14 +27,24 @@ class SparkQuery:
     # Gives slower SQL for the same statement, in which no condition fails on a row that another removes.
     cautious_sql: Callable[[], str] | None = None
     reads_clock: bool = False
+    hash_key: bytes | None = field(default=None, repr=False)  # For the masks that hash.
     # Gives faster SQL for the same statement. It is put off, since a result from the cache needs none.
-    plan_sql: Callable[[Tuning], str] | None = None
+    plan: Callable[[Tuning], tuple[str, Planned]] | None = None
     plain_sql: str | None = field(default=None, repr=False)  # What `sql` was before it was planned.
+    expects_few_rows: bool = False
+    is_brief: bool = False  # Whether it expects few rows, and one task of it is sure to end soon.
 
     def planned(self, tuning: Tuning) -> "SparkQuery":
-        return replace(self, sql=self.plan_sql(tuning), plain_sql=self.sql, plan_sql=None) if self.plan_sql else self
+        if self.plan is None:
+            return self
+        sql, plan = self.plan(tuning)
+        is_brief = plan.expects_few_rows and has_bounded_tasks(plan.root) and not self.python_functions
+        return replace(
+            self, sql=sql, plain_sql=self.sql, plan=None, expects_few_rows=plan.expects_few_rows, is_brief=is_brief
+        )
 
-    hash_key: bytes | None = field(default=None, repr=False)  # For the masks that hash.
+    def unplanned(self) -> "SparkQuery":
+        return replace(self, sql=self.plain_sql or self.sql, plain_sql=None, expects_few_rows=False, is_brief=False)
 
 
 def compile_statement(root: Plan, environment: Environment, write: Callable[[QueryWriter], Sql]) -> SparkQuery:
@@ -58,11 +68,12 @@ def _compile_rows(
     def compiled(plan: Plan) -> SparkQuery:
         return compile_statement(plan, environment, lambda writer: around(writer, writer.query(plan)))
 
-    def plan_sql(tuning: Tuning) -> str:
-        return compiled(plan_for_speed(root, symbols, tuning)).sql
+    def plan(tuning: Tuning) -> tuple[str, Planned]:
+        planned = plan_for_speed(root, symbols, tuning)
+        return compiled(planned.root).sql, planned
 
     query = replace(compiled(root), cautious_sql=lambda: compiled(defer_failures(root)).sql)
-    return replace(query, plan_sql=plan_sql) if can_plan(root) else query
+    return replace(query, plan=plan) if can_plan(root) else query
 
 
 def lower(plan: QueryPlan, environment: Environment) -> SparkQuery:

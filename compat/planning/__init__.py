@@ -1,5 +1,7 @@
 """Choices of speed alone, made from the tables' statistics. Every plan here gives the same rows."""
 
+from typing import NamedTuple
+
 from compat import plan as p
 from compat.context import Tuning
 from compat.planning.distribution import distribute
@@ -11,6 +13,12 @@ from compat.rewrites.pruning import prune
 
 # Past this, Spark's own planning takes far longer than any choice here could save.
 _MOST_NODES = 2000
+_FEW_ROWS = 3000
+
+
+class Planned(NamedTuple):
+    root: p.Plan
+    expects_few_rows: bool
 
 
 def can_plan(root: p.Plan) -> bool:
@@ -19,7 +27,7 @@ def can_plan(root: p.Plan) -> bool:
     return bool(tables) and len(nodes) <= _MOST_NODES and all(table.statistics for table in tables)
 
 
-def plan_for_speed(root: p.Plan, symbols: p.Symbols, tuning: Tuning) -> p.Plan:
+def plan_for_speed(root: p.Plan, symbols: p.Symbols, tuning: Tuning) -> Planned:
     """Takes a plan that `compat.rewrites.prepare` gave, and keeps its outputs."""
     price = Pricer(tuning)
     if tuning.orders_joins:
@@ -28,4 +36,5 @@ def plan_for_speed(root: p.Plan, symbols: p.Symbols, tuning: Tuning) -> p.Plan:
         root = reduce_joins(root, symbols, price)
     if tuning.groups_early:
         root = group_early(root, symbols, price)
-    return distribute(prune(root), price.estimate, tuning)
+    root = prune(root)
+    return Planned(distribute(root, price.estimate, tuning), price.estimate(root).rows <= _FEW_ROWS)

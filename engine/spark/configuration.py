@@ -14,6 +14,7 @@ MEBIBYTE = 2**20
 CATALOG_NAME = "lake"
 # How long a cancelled task may take to stop.
 GRACE_SECONDS = 30
+MOST_COLLECTED_ROWS = 10_000
 
 _MEMORY_SHARE = 0.3
 _LEAST_MEMORY = 512 * MEBIBYTE
@@ -22,6 +23,7 @@ _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.lim
 _ONE_TASK_BYTES = 8 * MEBIBYTE
 _PARTITION_BYTES = 64 * MEBIBYTE
 _MOST_PARTITIONS = 4096
+_MOST_TAKEN_PARTITIONS = 16
 # How much larger than its files a table may be as a hash table, with room left for other queries.
 _EXPANSION = 8
 _MOST_BROADCAST_BYTES = 256 * MEBIBYTE
@@ -114,6 +116,8 @@ _LOCAL = {
     "spark.executor.heartbeat.maxFailures": "600",
     "spark.broadcast.compress": "false",
     "spark.broadcast.checksum": "false",
+    # A whole block is allocated for each of a query's many small broadcasts.
+    "spark.broadcast.blockSize": "128k",
 }
 _COMET = {
     "spark.plugins": "org.apache.spark.CometPlugin",
@@ -130,6 +134,9 @@ _CATALOG = {
     # Safe because the relay never gives one name to two versions of a table, or to two users.
     "cache-enabled": "true",
     "cache.expiration-interval-ms": "60000",
+    # Each table in that cache has a cache of manifests of its own.
+    "io.manifest.cache-enabled": "true",
+    "io.manifest.cache.max-total-bytes": str(8 * MEBIBYTE),
 }
 
 
@@ -187,9 +194,14 @@ def relay_conf(relay_uri: str, ticket: str, is_local: bool) -> dict[str, str]:
     return catalog_conf(CATALOG_NAME, _CATALOG | access | {"client.refresh-credentials-enabled": str(is_local).lower()})
 
 
+def has_few_rows(query: SparkQuery) -> bool:
+    return query.max_rows is not None and query.max_rows <= MOST_COLLECTED_ROWS
+
+
 def query_conf(query: SparkQuery, cores: int, memory: Memory) -> dict[str, str]:
     """Small inputs get the plan with the least overhead, and the others one that adapts and can spill."""
     input_bytes = query.input_bytes
+    is_taken_whole = query.expects_few_rows and not has_few_rows(query)
     fits = input_bytes is not None and input_bytes * _EXPANSION <= min(memory.heap, memory.native)
     if input_bytes is None:
         partitions = 4 * cores
@@ -200,6 +212,8 @@ def query_conf(query: SparkQuery, cores: int, memory: Memory) -> dict[str, str]:
     return {
         **(_PLANNED if query.plain_sql else {}),
         "spark.sql.shuffle.partitions": str(partitions),
+        # Few rows are expected of the whole result, so they are fetched in one job and not in growing waves.
+        "spark.sql.limit.initialNumPartitions": str(_MOST_TAKEN_PARTITIONS if is_taken_whole else 1),
         "spark.sql.adaptive.enabled": str(not fits).lower(),
         "spark.sql.autoBroadcastJoinThreshold": str(min(64 * MEBIBYTE, memory.heap // 64)),
         # Comet's hash join cannot spill.

@@ -18,6 +18,7 @@ class JobGroup:
 
     def __init__(self, runtime: Runtime, name: str) -> None:
         self.name = name
+        self.own_progress: Progress | None = None  # Of a query that needed no job for its rows.
         self._runtime = runtime
         self._finished_jobs: set[int] = set()
         self._jobs: dict[int, Step] = {}
@@ -33,6 +34,8 @@ class JobGroup:
         return orjson.loads(self._runtime.json_writer.writeValueAsString(value))
 
     def progress(self) -> Progress:
+        if self.own_progress:
+            return self.own_progress
         # Spark forgets old jobs and the JVM may be gone; what was read before then stands.
         with suppress(Py4JError), self._runtime.context() as context:
             store = context.statusStore()

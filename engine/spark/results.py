@@ -1,4 +1,4 @@
-"""Two ways from a Spark plan to Arrow batches: a quick one for few rows, and one with bounded memory for any number."""
+"""Two ways from Spark's rows to Arrow batches: a quick one for few, and one with bounded memory for any number."""
 
 import socket
 import struct
@@ -24,9 +24,13 @@ _MOST_BYTES_AS_TEXT = MEBIBYTE // 4
 _LENGTH = struct.Struct(">i")
 
 
-def collect(bridge: Bridge, plan: JavaObject) -> Batches:
-    """Holds all rows in the JVM. Runs no job if the optimiser has already worked them out."""
-    rows = bridge.static("scala.collection.mutable.ArraySeq", "make")(plan.executeCollect()).iterator()
+def collect(bridge: Bridge, plan: JavaObject, rows: JavaObject) -> Batches:
+    """`rows` is an array of all the plan's rows."""
+    return convert(bridge, plan, bridge.static("scala.collection.mutable.ArraySeq", "make")(rows).iterator())
+
+
+def convert(bridge: Bridge, plan: JavaObject, rows: JavaObject) -> Batches:
+    """`rows` is an iterator over the plan's rows."""
     streams = bridge.scala_object(_CONVERTERS).toBatchWithSchemaIterator(
         rows, plan.schema(), _COLLECTED_BATCH_ROWS, _COLLECTED_BATCH_BYTES, *_ARROW_OPTIONS
     )

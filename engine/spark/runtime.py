@@ -37,6 +37,7 @@ class Runtime:
                 self.task_properties.setProperty(name, value)
         self.root_session = builder.getOrCreate()
         self._context = self.root_session.sparkContext()
+        _forget_hadoop_defaults(bridge, self._context)
         self.cores: int = self._context.defaultParallelism()
         self.json_writer = bridge.new("com.fasterxml.jackson.databind.ObjectMapper").registerModule(
             bridge.scala_object("com.fasterxml.jackson.module.scala.DefaultScalaModule")
@@ -99,3 +100,11 @@ def _adjust_functions(bridge: Bridge) -> None:
     registry.registerFunction(bridge.new(f"{_CATALYST}.FunctionIdentifier", "try_eval"), try_eval._1(), try_eval._2())
     for name in _REFLECTIVE_FUNCTIONS:
         registry.dropFunction(bridge.new(f"{_CATALYST}.FunctionIdentifier", name))
+
+
+def _forget_hadoop_defaults(bridge: Bridge, context: JavaObject) -> None:
+    """Iceberg serialises these several times for each scan. Those that matter are also defaults in the code."""
+    hadoop = context.hadoopConfiguration()
+    hadoop.clear()
+    helper = bridge.scala_object("org.apache.spark.deploy.SparkHadoopUtil").get()
+    helper.appendS3AndSparkHadoopHiveConfigurations(context.getConf(), hadoop)

@@ -13,12 +13,12 @@ from compat.lowering import SparkQuery
 from engine.request import Batches, Control
 from engine.spark import python_functions, results
 from engine.spark.bridge import Bridge, JavaObject
-from engine.spark.configuration import CATALOG_NAME, query_conf, relay_conf
+from engine.spark.configuration import CATALOG_NAME, MOST_COLLECTED_ROWS, has_few_rows, query_conf, relay_conf
 from engine.spark.failures import spark_lost, translate
+from engine.spark.own_task import OwnTask
 from engine.spark.progress import JobGroup
 from engine.spark.runtime import Runtime
 
-_MOST_COLLECTED_ROWS = 10_000
 _MOST_CAUSES = 12
 # Comet evaluates both sides of AND and OR, and so fails on `x <> 0 AND 1 / x > 0`; Spark tests rows that a join
 # would remove. After one of these errors, which come before any commit, a statement has a second, cautious attempt.
@@ -61,6 +61,7 @@ class Session:
             self._task_properties.putAll(runtime.task_properties)
             # Spark shares cores fairly between pools, and never forgets one; hence a name that is used again.
             self._task_properties.setProperty("spark.scheduler.pool", f"session-{slot}")
+            self._own_task = OwnTask(self._bridge, self._context, self._task_properties) if runtime.is_local else None
 
     def stream(self, query: SparkQuery, control: Control) -> Batches:
         """Does its work as it is read, which must be within the lease."""
@@ -94,20 +95,30 @@ class Session:
             yield from self._batches(again, control)
 
     def _batches(self, query: SparkQuery, control: Control) -> Batches:
-        with self._running(query, control) as jobs:
-            frame = self._session.sql(query.sql)
-            plan = frame.queryExecution().executedPlan()
-            is_local = plan.nodeName() == "LocalTableScan"
-            if not is_local:
-                self._watch(jobs, control)
-            if is_local or (query.max_rows is not None and query.max_rows <= _MOST_COLLECTED_ROWS):
-                batches = results.collect(self._bridge, plan)
-            else:
-                batches = results.spool(self._bridge, self._context, frame, self._runtime.cores)
-            with closing(batches):
-                for batch in batches:
-                    control.raise_if_cancelled()
-                    yield batch
+        with self._running(query, control) as jobs, closing(self._rows(query, jobs, control)) as batches:
+            for batch in batches:
+                control.raise_if_cancelled()
+                yield batch
+
+    def _rows(self, query: SparkQuery, jobs: JobGroup, control: Control) -> Batches:
+        """By the cheapest way that is safe."""
+        bridge, frame = self._bridge, self._session.sql(query.sql)
+        plan = frame.queryExecution().executedPlan()
+        name = plan.nodeName()
+        if name == "LocalTableScan":  # The optimiser has worked the rows out.
+            yield from results.collect(bridge, plan, plan.executeCollect())
+            return
+        self._watch(jobs, control)
+        if query.is_brief and self._own_task and name != "AdaptiveSparkPlan" and self._own_task.can_run(plan.execute()):
+            with self._own_task.rows(plan.execute()) as rows:
+                yield from results.convert(bridge, plan, rows)
+            jobs.own_progress = self._own_task.progress
+        elif has_few_rows(query):
+            yield from results.collect(bridge, plan, plan.executeCollect())
+        elif query.expects_few_rows and len(rows := plan.executeTake(MOST_COLLECTED_ROWS)) < MOST_COLLECTED_ROWS:
+            yield from results.collect(bridge, plan, rows)
+        else:
+            yield from results.spool(bridge, self._context, frame, self._runtime.cores)
 
     def run(self, query: SparkQuery, control: Control) -> None:
         """Runs a statement that gives no rows, such as a write."""
@@ -190,15 +201,16 @@ class Session:
 def _second_attempt(query: SparkQuery, failure: TrinoError, doubted: Container[ErrorCode]) -> SparkQuery | None:
     if failure.code is ErrorCode.EXCEEDED_LOCAL_MEMORY_LIMIT and query.input_bytes is not None:
         # A side of a hash join was larger than foreseen. Taken to be of unknown size, everything can spill.
-        return replace(query, sql=query.plain_sql or query.sql, plain_sql=None, input_bytes=None)
+        return replace(query.unplanned(), input_bytes=None)
     if failure.code not in doubted:
         return None
+    query = query.unplanned()
     sql = query.cautious_sql() if query.cautious_sql else query.sql
     settings = {**query.settings, "spark.comet.enabled": "false"}
     if failure.code is ErrorCode.GENERIC_INTERNAL_ERROR:
         # The code that Spark generates does not always compile.
         settings["spark.sql.codegen.factoryMode"] = "NO_CODEGEN"
-    return replace(query, sql=sql, plain_sql=None, settings=settings)
+    return replace(query, sql=sql, settings=settings)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import pytest
 
 from compat import types as t
 from compat.context import ColumnStatistics, Tuning
+from compat.errors import TrinoError
 from engine.request import Control
 from tests.compat.planning import Tables
 
@@ -146,3 +147,14 @@ def test_planning_keeps_the_answer(rows_of, case):
     planned = query.planned(Tuning(random.choice([0, 2**27, 2**40]), random.choice([0, 2**40, 2**40]), *switches))
     # A second attempt must not hide a fault by going back to the plain SQL.
     assert rows_of(replace(planned, plain_sql=planned.sql, cautious_sql=None)) == rows_of(query), sql
+
+
+def test_a_join_that_outgrows_its_memory_runs_again_and_spills(driver):
+    select = "SELECT {} count(*) FROM range(300000) a JOIN range(300000) b ON a.id = b.id"
+    too_small = {"spark.sql.maxBroadcastTableSize": "1k", "spark.sql.autoBroadcastJoinThreshold": "-1"}
+    hinted = driver.query(select.format("/*+ BROADCAST(b) */"), settings=too_small)
+    with driver.lease() as session:
+        with pytest.raises(TrinoError, match="exceeded the memory"):
+            list(session.stream(hinted, Control()))
+        [batch] = session.stream(replace(hinted, plain_sql=select.format("")), Control())
+    assert batch[0].to_pylist() == [300000]

@@ -37,7 +37,8 @@ class _Reducer:
         plan = self._descend(plan)
         if not isinstance(plan, p.Join) or plan.free_symbols:
             return plan
-        least, best = self._price(plan) * _MOST_COST_RATIO, plan
+        best: p.Plan = plan
+        least = self._price(plan) * _MOST_COST_RATIO
         for side, reduced in self._reductions(plan):
             # The join gives the same rows as before, whatever a new estimate says.
             candidate = _with_source(plan, side, reduced)

@@ -47,7 +47,7 @@ def narrow(terms: Sequence[ir.Expression], columns: Spreads) -> tuple[float, dic
     share, narrowed = 1.0, dict[ir.Symbol, Spread]()
     for term in terms:
         value = tested_value(term)
-        column = value and column_of(value)
+        column = column_of(value) if value else None
         if value is None or column is None or column not in columns:
             share *= _share(term, columns)
             continue

@@ -36,6 +36,7 @@ class Engine:
     name: str
     url: str
     token_for: Callable[[str], str] | None = None
+    flight_url: str | None = None
 
     def connection_options(self, schema: str, is_cached: bool, user: str = USER) -> dict[str, Any]:
         """The arguments of the Python client's `connect`."""

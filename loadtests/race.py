@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from trino.exceptions import TrinoQueryError
 
+from loadtests.arrow import streaming_reader
 from loadtests.comparison import difference, is_order_in_doubt
 from loadtests.engines import FLOEGATE, Answer, Engine, Run
 from loadtests.templates import fill
@@ -61,6 +62,8 @@ def race(workload: Workload, scale: str, engines: Sequence[Engine], warm_ups: in
 
 def _connect(stack: ExitStack, engine: Engine, workload: Workload, scale: str) -> Run:
     schema = f"work_{secrets.token_hex(4)}" if workload.setup else schema_of(workload.data_set, scale)
+    if workload.is_arrow:
+        return stack.enter_context(streaming_reader(engine, schema))
     run = stack.enter_context((engine.jdbc if workload.is_jdbc else engine.python)(schema, workload.is_cached))
     if workload.setup:
         for sql in (f"CREATE SCHEMA {schema}", *workload.setup):

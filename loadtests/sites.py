@@ -50,7 +50,7 @@ class Site:
         half = f"{self.memory_mib // 2}MiB"
         configuration = f'[spark]\nnative_memory = "{half}"\n{self.floegate_configuration}'
         with running_server(self.directory / "floegate", configuration, heap=half, wait_for_spark=is_awaited) as server:
-            yield Engine(FLOEGATE, server.url, self.token_for)
+            yield Engine(FLOEGATE, server.url, self.token_for, server.flight_url if is_awaited else None)
 
 
 @contextmanager

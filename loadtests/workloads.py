@@ -28,6 +28,7 @@ class Workload:
     setup: tuple[str, ...] = ()
     is_cached: bool = False
     is_jdbc: bool = False
+    is_arrow: bool = False
     # With these, locust runs the queries as so many users at once, and throughput is measured.
     crowds: tuple[int, ...] = ()
 
@@ -119,6 +120,9 @@ WORKLOADS: dict[str, Callable[[str], Workload]] = {
     "metadata": _metadata,
     "bulk-python": _bulk,
     "bulk-jdbc": lambda scale: replace(_bulk(scale), is_jdbc=True),
+    "bulk-arrow": lambda _: Workload(
+        {"lineitem": "SELECT * FROM lineitem WHERE l_orderkey > -${1..1000}"}, is_arrow=True
+    ),
     "writes": _writes,
     "dashboard": _repeated_dashboard,
     "throughput": lambda _: Workload(_queries("short"), crowds=(16,)),

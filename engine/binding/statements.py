@@ -9,6 +9,7 @@ from compat import ir
 from compat.context import Table
 from compat.errors import ErrorCode, TrinoError, not_supported
 from compat.syntax import nodes, statements
+from compat.syntax.catalog_statements import ShowSecrets
 from compat.syntax.parser import Parsed
 from compat.types import UNKNOWN, Type
 from engine.binding.kinds import Arguments, Binding, ClientRows, Description, Ingestion
@@ -18,10 +19,9 @@ from engine.catalogs.stored import StoredTable
 from engine.request import Result
 from engine.statements.execution import Execution
 from engine.statements.planning import analyze
-from engine.statements.prepared import check_parameter_count, described_outputs
+from engine.statements.prepared import bind, check_parameter_count, described_outputs
 from engine.statements.results import counted, listed
 
-_ROW_GIVING = nodes.Query | statements.Inspection
 # A `?` is described as a NULL, which can cause these where a value would not.
 _FOR_WANT_OF_VALUES = (
     ErrorCode.AMBIGUOUS_FUNCTION_CALL,
@@ -48,12 +48,14 @@ def perform_bound(execution: Execution, parsed: Parsed, binding: Binding) -> Res
 
 def _describe(execution: Execution, parsed: Parsed, description: Description) -> None:
     statement, count = parsed
-    if isinstance(statement, statements.Execute | statements.ExecuteImmediate | statements.DescribePrepared):
-        # Whether these give rows is learnt by running them.
-        description.gives_rows = True
+    if not count:
+        execution, statement = bind(execution, statement)
     analyzer = execution.analyzer()
     try:
-        if isinstance(statement, _ROW_GIVING):
+        if isinstance(statement, statements.DescribePrepared | ShowSecrets):
+            description.gives_rows = True
+            description.columns = execution.perform(statement).columns
+        elif isinstance(statement, nodes.Query | statements.Inspection):
             description.gives_rows = True
             description.columns = [output.column for output in described_outputs(execution, statement)]
         if count and not isinstance(statement, statements.Prepare):

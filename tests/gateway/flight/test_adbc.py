@@ -105,6 +105,16 @@ def test_a_result_of_many_pages_and_one_of_no_rows(connection):
     assert fetch(connection, "SELECT * FROM tpch.tiny.lineitem LIMIT 0").schema == table.schema
 
 
+@pytest.mark.parametrize(
+    "sql",
+    ["SHOW SECRETS", "SHOW SESSION", "DESCRIBE tpch.tiny.region", "EXECUTE IMMEDIATE 'SELECT ? AS n' USING 1"],
+)
+def test_a_statement_that_gives_rows_is_not_taken_for_an_update(server, connection, sql):
+    with connection.cursor() as cursor:
+        assert cursor.adbc_execute_schema(sql).names == server.query(sql).names
+    assert fetch(connection, sql).column_names == server.query(sql).names
+
+
 def test_an_error_has_trinos_name_and_place(server):
     assert "COLUMN_NOT_FOUND: line 1:8: Column 'x' cannot be resolved" in refusal(server, "SELECT x")
 

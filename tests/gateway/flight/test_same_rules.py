@@ -187,6 +187,7 @@ def test_jdbc_statements_types_and_metadata(jdbc, provider):
     assert run("prepared") == "2|O'Malley|4.25|2024-05-06 07:08:09.123"
     assert run("DELETE FROM pets WHERE id = 1") == "1"
     assert run("USE system.jdbc;SELECT current_schema") == "jdbc"
+    assert run("PREPARE p FROM SELECT ? + 1;EXECUTE p USING 1") == "2"
     assert run("product") == 'Floegate|"|false|true|0'
     assert run("tables") == "iceberg|default|pets|TABLE"
     assert run("columns") == "id|-5|0;name|12|1;weight|3|1;seen|93|1"

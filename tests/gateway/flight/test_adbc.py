@@ -187,9 +187,11 @@ def test_ingest_streams_batches_of_any_size(connection):
 
 def test_an_upload_that_breaks_off_commits_nothing(server, connection, schema):
     batch = pa.record_batch({"n": [1]})
+    states = "SELECT state FROM system.runtime.queries WHERE query LIKE 'INSERT INTO %broken TABLE%'"
 
     def failing():
         yield batch
+        wait_until(lambda: server.rows(states))
         raise OSError("the source failed")
 
     with pytest.raises(Error):
@@ -201,7 +203,6 @@ def test_an_upload_that_breaks_off_commits_nothing(server, connection, schema):
     with flight.connect(server.flight_url) as client:
         writer, _ = client.do_put(descriptor, batch.schema, flight.FlightCallOptions(timeout=0.5))
         writer.write_batch(batch)
-        states = "SELECT state FROM system.runtime.queries WHERE query LIKE 'INSERT INTO %broken TABLE%'"
         wait_until(lambda: server.rows(states) == [["FAILED"]] * 2)
     assert server.error(f"TABLE iceberg.{schema}.broken")["errorName"] == "TABLE_NOT_FOUND"
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pexpect
 import pyte
+import pytest
 
 from tests.stack import floegate
 from tests.stack.floegate import START_SECONDS, wait_until
@@ -57,6 +58,8 @@ def shell(folder, *arguments):
         process.close(force=True)
 
 
+# It starts a Spark of its own.
+@pytest.mark.services
 def test_the_readme_leads_from_a_csv_to_an_answer_beside_a_running_server(server, tmp_path):
     text = README.read_text()
     (tmp_path / "trips.csv").write_text(re.search(r"printf '(.*)' > trips.csv", text)[1].replace("\\n", "\n"))

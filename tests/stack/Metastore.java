@@ -10,8 +10,8 @@ import org.apache.thrift.transport.TServerSocket;
 /** Hive's own handler, on loopback: its `main` would listen on every address. */
 public class Metastore {
     public static void main(String[] arguments) throws Exception {
-        TxnDbUtil.prepDb();
         var conf = new HiveConf();
+        TxnDbUtil.prepDb(conf);
         var handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("test", conf, false), false);
         var socket = new TServerSocket(new InetSocketAddress("127.0.0.1", Integer.parseInt(arguments[0])));
         System.out.println("The metastore is up");

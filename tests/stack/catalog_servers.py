@@ -50,10 +50,10 @@ class Mariadb:
 def running_mariadb(directory):
     server = shutil.which("mariadbd", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
     if server is None:
-        raise RuntimeError("Install MariaDB's server, such as Debian's mariadb-server-core.")
+        raise RuntimeError("Install MariaDB's server, such as Debian's mariadb-server-core and mariadb-client.")
     started = Mariadb(java.free_port(), secrets.token_hex(16))
     options = ["--no-defaults", f"--datadir={directory / 'mariadb'}", "--innodb-log-file-size=8M"]
-    subprocess.run(["mariadb-install-db", *options, "--skip-test-db"], check=True, capture_output=True)
+    subprocess.run(["mariadb-install-db", *options, "--skip-test-db", "--force"], check=True, capture_output=True)
     (directory / "start.sql").write_text(
         f"CREATE DATABASE {started.database} CHARACTER SET utf8mb4;\n"
         f"GRANT ALL ON {started.database}.* TO {started.user}@'127.0.0.1' IDENTIFIED BY '{started.password}';\n"

@@ -1,10 +1,12 @@
 """Stand-ins for the clouds, on loopback: moto for Glue, Azurite for ADLS, and an emulator of GCS."""
 
 import base64
+import hmac
 import secrets
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
 import httpx
 from pyarrow.fs import AzureFileSystem
@@ -67,10 +69,19 @@ class Azurite:
     def container(self):
         return f"abfss://{BUCKET}@{self.account}.dfs.core.windows.net"
 
+    def sas_token(self):
+        """For the whole account, with the fields in the order in which Azure signs them."""
+        fields = {"sp": "rwdlac", "ss": "b", "srt": "sco", "st": "", "se": "2100-01-01T00:00:00Z", "sip": "", "spr": ""}
+        fields["sv"] = "2019-12-12"
+        signed = "".join(f"{value}\n" for value in (self.account, *fields.values()))
+        fields["sig"] = base64.b64encode(hmac.digest(base64.b64decode(self.key), signed.encode(), "sha256")).decode()
+        return urlencode({name: value for name, value in fields.items() if value})
+
     @property
     def files(self):
         address = {f"{service}_storage_authority": self.authority for service in ("blob", "dfs")}
-        return AzureFileSystem(self.account, self.key, blob_storage_scheme="http", dfs_storage_scheme="http", **address)
+        schemes = {f"{service}_storage_scheme": "http" for service in ("blob", "dfs")}
+        return AzureFileSystem(self.account, account_key=self.key, **address, **schemes)
 
 
 @contextmanager

@@ -23,7 +23,10 @@ _PIECE = re.compile(
             (?=(?:U&)?')
         | (?:\A|;){_GAP}ATTACH\b
     )
-    | \bEXECUTE\b{_GAP}\w++{_GAP}(?:U&)?(?P<quoted>{_STRING})
+    | \bEXECUTE\b{_GAP}\w++{_GAP}(?P<quoted>{_STRING})
+    # Escapes can disguise quotes, so only the first word of such a text is believed.
+    | (?P<escaped>\bEXECUTE\b{_GAP}\w++{_GAP})
+        (?=U&'\s*+(?:ATTACH|CREATE\s++(?:OR\s++REPLACE\s++)?(?:SECRET|CATALOG))\b)
     | {_STRING} | "[^"]*+"? | {_COMMENT}
     """,
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
@@ -32,7 +35,7 @@ _ATTACHED_NAME = re.compile(rf"[^']*+{_STRING}{_GAP}(AS\s++{_NAME})", re.IGNOREC
 _IN_ADDRESS = re.compile(
     r"(?<=://)[^/\s:@'\"]*+:[^/\s'\"]+(?=@)"
     r"|(?P<parameter>[?&](?:password|token|access_token|sig|signature|x-(?:amz|goog)-(?:signature|security-token))=)"
-    r"[^&\s'\"]+",
+    r"[^&*\s'\"]+",
     re.IGNORECASE,
 )
 
@@ -42,7 +45,7 @@ def secrets_start(sql: str) -> int | None:
     if not _MIGHT_HOLD_SECRET.search(sql):
         return None
     for piece in _PIECE.finditer(sql):
-        if piece["opening"]:
+        if piece["opening"] or piece["escaped"]:
             return piece.end()
         if piece["quoted"] and secrets_start(piece["quoted"][1:].replace("''", "'")) is not None:
             return piece.start("quoted")

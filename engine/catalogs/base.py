@@ -54,6 +54,10 @@ class Backend(ABC):
     def load_view(self, identifier: Identifier) -> StoredView | None:
         return None
 
+    def check_writable(self) -> None:
+        """Raises now, before any file is written, if every commit would be refused."""
+        return
+
     def create_schema(self, schema: str, properties: Mapping[str, str]) -> None:
         raise failures.cannot("creating schemas")
 
@@ -181,6 +185,7 @@ class Catalog:
     def check_writable(self) -> None:
         if self.is_read_only:
             raise failures.cannot("modifying table rows")
+        self._backend.check_writable()
 
     def owns_files(self, table: StoredTable) -> bool:
         """Whether no other table is known to need the files in this one's folder."""

@@ -19,8 +19,9 @@ from engine.catalogs.metadata_files import MetadataFiles
 from engine.catalogs.pointed import PointedBackend, PointedCatalog
 from engine.catalogs.pointers import Kind, Pointers
 from engine.catalogs.shared_keys import SharedKeys
+from engine.catalogs.storage import is_within
 from engine.catalogs.stored import Identifier, StoredTable, TableDefinition
-from engine.catalogs.stores import local_path
+from engine.catalogs.stores import LOCAL, local_path
 from engine.request import Identity
 
 _VERSION_FILE = re.compile(r"v(\d+)(?:\.gz)?\.metadata\.json(?:\.gz)?")
@@ -41,6 +42,13 @@ class _HadoopBackend(PointedBackend):
     def __init__(self, catalog: HadoopCatalog, identity: Identity) -> None:
         super().__init__(catalog, identity)
         self._folders = catalog.folders
+
+    def check_writable(self) -> None:
+        self._folders.check_writable()
+
+    def shares_location(self, table: StoredTable) -> bool:
+        """A table whose folder was copied here still has its files in the original's."""
+        return not is_within(str(table.metadata_location), table.metadata.location)
 
     def stage_table(self, identifier: Identifier, definition: TableDefinition) -> StoredTable:
         if definition.location is not None or "write.metadata.path" in definition.properties:
@@ -74,10 +82,13 @@ class _Folders(Pointers):
     def to_change(self, schema: str, table: str | None = None) -> Path:
         if (folder := self._folder(schema, table)) is None:
             raise TrinoError(ErrorCode.NOT_SUPPORTED, "A name in a Hadoop catalog must be fit to name a folder")
-        if (path := local_path(folder)) is None:
+        self.check_writable()
+        return Path(LOCAL.arrow_path(folder))
+
+    def check_writable(self) -> None:
+        if local_path(self._warehouse) is None:
             # Two writers could both make the next version, and one's rows would be lost.
             raise failures.cannot("changes to a Hadoop catalog in object storage, which has no atomic rename")
-        return path
 
     def schemas(self) -> list[str]:
         return [name for name in self._list(self._warehouse) if "." not in name and self._is_schema(name)]

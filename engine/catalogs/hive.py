@@ -28,6 +28,7 @@ from engine.settings import CatalogSettings
 
 _PORT = 9083
 _TABLES_AT_ONCE = 100
+_LONGEST_PARAMETER = 4000
 _LOCK_POLL_SECONDS = 0.05
 _MISSING = (thrift.NoSuchObjectException, thrift.UnknownDBException)
 _REFUSALS = (thrift.InvalidObjectException, thrift.InvalidOperationException)
@@ -92,7 +93,7 @@ class HivePointers(Pointers):
             createTime=int(time.time()),
             sd=_descriptor(table),
             tableType=hive.EXTERNAL_TABLE,
-            parameters=hive._construct_parameters(location, None, table.properties),
+            parameters=_parameters(table, location, None),
         )
         with self._asking() as client, suppress(thrift.AlreadyExistsException), self._changing():
             client.create_table(entry)
@@ -107,7 +108,7 @@ class HivePointers(Pointers):
         with self._asking() as client, self._locked(client, identifier, takes_locks):
             if (entry := _entry(client, identifier)) is None or pointer_in(identifier, entry.parameters) != old:
                 return None
-            entry.parameters |= hive._construct_parameters(new, old, table.properties)
+            entry.parameters |= _parameters(table, new, old)
             entry.sd.cols, entry.sd.location = _descriptor(table).cols, table.location
             with self._changing():
                 context = thrift.EnvironmentContext(_NO_STATISTICS | comparison)
@@ -193,6 +194,12 @@ def _entry(client: Client, identifier: Identifier) -> Any:
     with suppress(*_MISSING):
         return client.get_table_req(thrift.GetTableRequest(*identifier)).table
     return None
+
+
+def _parameters(table: TableMetadata, location: str, previous: str | None) -> dict[str, str]:
+    """The properties are only copies, and the metastore's database may have no room for a long one."""
+    short = {key: value for key, value in table.properties.items() if len(value.encode()) <= _LONGEST_PARAMETER}
+    return hive._construct_parameters(location, previous, short)
 
 
 def _descriptor(table: TableMetadata) -> Any:

@@ -26,6 +26,7 @@ class JdbcDatabase:
 
     def __init__(self, name: str, settings: CatalogSettings) -> None:
         self._name = name
+        self._timeout_millis = math.ceil(settings.timeout_seconds * 1000)
         url, options = _connection(name, settings)
         self._engine = sqlalchemy.create_engine(
             url,
@@ -66,6 +67,9 @@ class JdbcDatabase:
 
     def change(self, statement: str, *parameters: str) -> bool:
         with self._in_transaction() as connection:
+            if connection.dialect.name == "postgresql":
+                # It would wait for ever for another writer's lock.
+                connection.exec_driver_sql(f"SET LOCAL statement_timeout = {self._timeout_millis}")
             try:
                 return connection.exec_driver_sql(statement.replace("?", self._mark), parameters).rowcount > 0
             except IntegrityError:

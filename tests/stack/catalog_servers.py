@@ -50,7 +50,7 @@ class Mariadb:
 def running_mariadb(directory):
     server = shutil.which("mariadbd", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
     if server is None:
-        raise RuntimeError("Install MariaDB's server, such as Debian's mariadb-server-core and mariadb-client.")
+        raise RuntimeError("Install MariaDB's server, such as Debian's mariadb-server-core and mariadb-client-core.")
     started = Mariadb(java.free_port(), secrets.token_hex(16))
     options = ["--no-defaults", f"--datadir={directory / 'mariadb'}", "--innodb-log-file-size=8M"]
     subprocess.run(["mariadb-install-db", *options, "--skip-test-db", "--force"], check=True, capture_output=True)
@@ -91,6 +91,8 @@ def running_seaweed(directory):
     (directory / "seaweed.json").write_text(json.dumps({"identities": [identity]}))
     options = {"dir": directory / "seaweed", "ip": "127.0.0.1", "ip.bind": "127.0.0.1", **ports}
     options |= {"s3.config": directory / "seaweed.json", "master.telemetry": "false", "admin.ui": "false"}
+    (directory / "iam.json").write_text(json.dumps({"policy": {"defaultEffect": "Deny"}}))
+    options |= {"s3.iam.config": directory / "iam.json"}
     options |= {"webdav": "false", "master.volumeSizeLimitMB": 16}
     command = [java.conda_prefix("seaweedfs") / "bin/weed", "mini", *(f"-{k}={v}" for k, v in options.items())]
     with java.running(command, directory / "seaweed.log") as printed:

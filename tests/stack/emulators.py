@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+import re
 import secrets
 import subprocess
 from contextlib import contextmanager
@@ -10,12 +11,21 @@ from urllib.parse import urlencode
 
 import httpx
 from pyarrow.fs import AzureFileSystem
+from pyiceberg.io.pyarrow import PyArrowFileIO
 
 from tests.stack import java
 from tests.stack.floegate import wait_until
 from tests.tools.environments import program, variables
 
 BUCKET = "lake"
+
+
+class PeerFileIO(PyArrowFileIO):
+    """pyiceberg's own takes `container@host` for the name of a container."""
+
+    @staticmethod
+    def parse_location(location, properties=None):
+        return PyArrowFileIO.parse_location(re.sub("@[^/]*", "", location))
 
 
 def moto():

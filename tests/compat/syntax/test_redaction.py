@@ -20,6 +20,7 @@ from compat.syntax.redaction import redact
         ('-- note\nATTACH "hunter2" AS c', "-- note\nATTACH ***"),
         ("PREPARE p FROM ATTACH 'hunter2' AS c", "PREPARE p FROM ATTACH *** AS c"),
         ("EXECUTE IMMEDIATE 'CREATE SECRET s (TOKEN ?)' USING 'hunter2'", "EXECUTE IMMEDIATE ***"),
+        ("EXECUTE IMMEDIATE U&'CREATE SECRET s (TOKEN ''hunter2'')'", "EXECUTE IMMEDIATE ***"),
         ("SELECT 'https://me:hunter2@host/a?sig=hunter2&b=1'", "SELECT 'https://***@host/a?sig=***&b=1'"),
     ],
 )
@@ -34,6 +35,8 @@ def test_secrets_are_cut_out(sql, shown):
         "SELECT 'CREATE SECRET s', \"attach\", attach, secret FROM t WHERE password = 'x' AND token LIKE 'y'",
         "CREATE TABLE secret (catalog varchar, token varchar COMMENT 'x')",
         "EXECUTE IMMEDIATE 'SELECT ''CREATE SECRET'', secret FROM t WHERE token = ?' USING 'x'",
+        "EXECUTE IMMEDIATE U&'SELECT \\0027token '', pay FROM salaries'",
+        "/*://?sig=*/SELECT(pay)FROM/**/salaries",
         "SELECT 'abfss://lake@account.dfs.core.windows.net/a', 'http://host:80/a@b'",
     ],
 )

@@ -1,11 +1,16 @@
 import base64
 import json
+import re
+import shutil
 import sqlite3
 import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from pydantic import SecretStr
 
 from compat.errors import TrinoError
@@ -37,6 +42,7 @@ def remote():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.server.callers.append(self.headers["Authorization"])
+            self.server.last = self.path, self.headers
             self.answer({"namespaces": [["sales"]]})
 
         def do_POST(self):
@@ -114,6 +120,27 @@ def test_an_attached_address_gets_users_tokens_only_if_it_was_attached_to(gatewa
     assert "go together" in root.error("CREATE OR REPLACE SECRET own (TYPE aws, KEY_ID 'k', SECRET 's')")
     root("DROP CATALOG bearer", "DROP SECRET own")
     assert alice.outcome("SHOW SCHEMAS FROM bearer") == "CATALOG_NOT_FOUND"
+
+
+def test_a_signature_covers_the_request_as_it_arrives(root, remote):
+    root(
+        "CREATE SECRET signer (TYPE aws, KEY_ID 'id', SECRET 'key', SESSION_TOKEN 'session', REGION 'eu-west-1')",
+        f"ATTACH '{remote.uri}' AS signed (TYPE iceberg_rest, SIGNING_NAME s3tables, SECRET signer)",
+    )
+    remote.callers = []
+    root('SHOW TABLES FROM signed."a b.ü"')
+    path, headers = remote.last
+    scope, names, signature = re.findall("=([^,]+)", headers["Authorization"])
+    assert scope.startswith("id/") and scope.endswith("/eu-west-1/s3tables/aws4_request")
+    request = AWSRequest("GET", remote.uri + path, {name: headers[name] for name in names.split(";")})
+    request.context["timestamp"] = headers["X-Amz-Date"]
+    checker = SigV4Auth(Credentials("id", "key"), "s3tables", "eu-west-1")
+    assert checker.signature(checker.string_to_sign(request, checker.canonical_request(request)), request) == signature
+    assert headers["X-Amz-Security-Token"] == "session"
+
+
+def test_no_query_that_runs_is_cut_from_the_record(root):
+    assert root.outcome("WITH unused AS (SELECT token 'x') SELECT 1") == "TYPE_NOT_FOUND"
 
 
 def test_a_secret_is_shown_nowhere(gateway, root):
@@ -255,6 +282,19 @@ def test_no_name_leads_out_of_a_hadoop_warehouse(tmp_path):
             run("DROP SCHEMA w.s CASCADE")
         assert run('SHOW TABLES FROM w."s.nested"') == [["t"]]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "warehouse"]
+
+
+def test_a_copied_hadoop_table_deletes_nothing_of_the_originals(tmp_path):
+    (tmp_path / "w").mkdir()
+    with shell(tmp_path / "data", w=CatalogSettings.of_folder(tmp_path / "w")) as run:
+        run("CREATE SCHEMA w.s")
+        run("CREATE TABLE w.s.t (id integer)")
+        shutil.copytree(tmp_path / "w/s/t", tmp_path / "w/s/copy")
+        files = set((tmp_path / "w/s/t").rglob("*"))
+        with pytest.raises(TrinoError, match="other tables may need the files"):
+            run("ALTER TABLE w.s.copy EXECUTE remove_orphan_files")
+        run("DROP TABLE w.s.copy")
+        assert set((tmp_path / "w/s/t").rglob("*")) == files
 
 
 def test_a_jdbc_catalog_of_version_0_keeps_its_layout(tmp_path):

@@ -38,12 +38,14 @@ def services(tmp_path_factory):
         "gcs": emulators.running_gcs(folder),
         "google": serving(ThreadingHTTPServer(("127.0.0.1", 0), _GoogleTokens)),
     }
-    with ExitStack() as stack:
+    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         with ThreadPoolExecutor(4) as pool:
             started = dict(zip(starting, pool.map(stack.enter_context, starting.values()), strict=True))
         found = SimpleNamespace(folder=folder, database=started["postgres"].new_database(), **started)
         found.google.grants = []
-        found.table_bucket = found.seaweed.client("s3tables").create_table_bucket(name="tables")["arn"]
+        # SeaweedFS ignores the warehouse that a client asks for, and uses this one.
+        found.seaweed.client("s3tables").create_table_bucket(name="warehouse")
         (folder / "hadoop").mkdir()
         with closing(Warehouse("iceberg", folder / "other/iceberg")):
             yield found
@@ -88,8 +90,7 @@ def _attachments(services):
         f"""CREATE SECRET azure (TYPE azure, ACCOUNT_NAME '{azurite.account}', SAS_TOKEN '{azurite.sas_token()}',
             ENDPOINT '{azurite.endpoint}')""",
         f"ATTACH '{services.rest.base_url}' AS rest (TYPE iceberg_rest, USER_TOKENS true)",
-        f"""ATTACH '{seaweed.catalog}' AS seaweed
-            (TYPE iceberg_rest, WAREHOUSE 's3://tables/', SIGNING_NAME s3, SECRET seaweed)""",
+        f"ATTACH '{seaweed.catalog}' AS seaweed (TYPE iceberg_rest, SIGNING_NAME s3, SECRET seaweed)",
         f"ATTACH '{services.moto}' AS glue (TYPE glue, WAREHOUSE 's3://lake/glue', SECRET minio)",
         f"""CREATE CATALOG mariadb USING iceberg WITH ("iceberg.catalog.type" = 'jdbc',
             "iceberg.jdbc-catalog.connection-url" = 'jdbc:mariadb://127.0.0.1:{mariadb.port}/{mariadb.database}',

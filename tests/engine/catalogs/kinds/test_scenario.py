@@ -39,7 +39,7 @@ def peer(services, catalog):
     aws = {"client.access-key-id": seaweed.key_id, "client.secret-access-key": seaweed.secret}
     properties = {
         "rest": {"uri": str(services.rest.base_url)},
-        "seaweed": {"uri": seaweed.catalog, "warehouse": "s3://tables/", "rest.sigv4-enabled": "true"}
+        "seaweed": {"uri": seaweed.catalog, "rest.sigv4-enabled": "true"}
         | {"rest.signing-name": "s3", "rest.signing-region": "us-east-1", **aws}
         | s3_settings(seaweed.s3, seaweed.key_id, seaweed.secret),
         "glue": {"type": "glue", "glue.endpoint": services.moto, **aws, **minio_settings(services)},
@@ -53,7 +53,7 @@ def peer(services, catalog):
         "other": {"uri": f"sqlite:///{services.folder}/other/iceberg/catalog.db"},
     }[catalog]
     name = "iceberg" if catalog == "other" else catalog
-    return load_catalog(name, **properties, **{"py-io-impl": "pyiceberg.io.pyarrow.PyArrowFileIO"})
+    return load_catalog(name, **properties, **{"py-io-impl": "tests.stack.emulators.PeerFileIO"})
 
 
 @pytest.mark.parametrize("catalog", CATALOGS)
@@ -150,7 +150,8 @@ def test_a_table_in_a_bucket_can_be_registered_or_read_as_hadoops(services, alic
         file.write(table.metadata.model_dump_json().encode())
     assert alice("SHOW TABLES FROM bucket.s") == [["t"]]
     assert alice("TABLE bucket.s.t") == [[7]]
-    assert "no atomic rename" in alice.error("ALTER TABLE bucket.s.t ADD COLUMN more date")
+    for sql in ("ALTER TABLE bucket.s.t ADD COLUMN more date", "INSERT INTO bucket.s.t VALUES 8"):
+        assert "no atomic rename" in alice.error(sql)
 
     assert alice(
         f"CALL glue.system.register_table('copied', 'again', '{table.location()}')", "TABLE glue.copied.again"
@@ -173,7 +174,7 @@ def test_wrong_credentials_fail_and_show_nothing(services, gateway):
         f"""CREATE SECRET stale (TYPE azure, ACCOUNT_NAME '{services.azurite.account}', ACCOUNT_KEY 'hunter22',
             ENDPOINT '{services.azurite.endpoint}')""",
         f"ATTACH 'jdbc:mysql://127.0.0.1:{mariadb.port}/{mariadb.database}' AS a (TYPE jdbc, SECRET wrong)",
-        f"ATTACH '{seaweed.catalog}' AS b (TYPE iceberg_rest, WAREHOUSE 's3://tables/', SIGNING_NAME s3, SECRET unsigned)",
+        f"ATTACH '{seaweed.catalog}' AS b (TYPE iceberg_rest, SIGNING_NAME s3, SECRET unsigned)",
         f"ATTACH '{services.azurite.container}' AS c (TYPE hadoop, SECRET stale)",
     )
     errors = [root.error(f"SHOW SCHEMAS FROM {catalog}") for catalog in "abc"]

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from uuid import UUID, uuid4
 
@@ -53,8 +54,10 @@ class _HadoopBackend(PointedBackend):
     def stage_table(self, identifier: Identifier, definition: TableDefinition) -> StoredTable:
         if definition.location is not None or "write.metadata.path" in definition.properties:
             raise failures.cannot("tables with a location of their own")
-        # Another writer may be creating the same table, in the same folder.
-        return dataclasses.replace(super().stage_table(identifier, definition), has_new_folder=False)
+        table = super().stage_table(identifier, definition)
+        # Another writer may be creating the same table in the same folder, so a failure deletes no file.
+        tidy = partial(table.storage.delete_empty_folders, table.metadata.location)
+        return dataclasses.replace(table, has_new_folder=False, withdraw=tidy)
 
     def register_table(self, identifier: Identifier, metadata_location: str) -> StoredTable:
         raise failures.cannot("registering tables")

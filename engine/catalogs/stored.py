@@ -53,7 +53,7 @@ class StoredTable:
     keys: StorageKeys = field(default_factory=lambda: StorageKeys({}), repr=False)  # This user's.
     staged: Change | None = None  # What is in `metadata` but not yet in the catalog.
     has_new_folder: bool = False  # Whether its folder was named for this staged table, and so holds nothing else.
-    withdraw: Callable[[], None] | None = None  # Drops a new table that its catalog could not keep unseen.
+    withdraw: Callable[[], None] | None = None  # Undoes the staging, where that takes other steps.
     is_constant: ClassVar[bool] = False  # Whether its rows are the same for ever.
 
     @cached_property

@@ -2,11 +2,14 @@
 
 import base64
 import hmac
+import json
 import re
 import secrets
 import subprocess
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http.server import ThreadingHTTPServer
 from urllib.parse import urlencode
 
 import httpx
@@ -15,6 +18,7 @@ from pyiceberg.io.pyarrow import PyArrowFileIO
 
 from tests.stack import java
 from tests.stack.floegate import wait_until
+from tests.stack.rest_catalog import Handler, serving
 from tests.tools.environments import program, variables
 
 BUCKET = "lake"
@@ -43,14 +47,43 @@ def azurite():
     return java.cached("azurite-3.37.0", install) / "node_modules/.bin/azurite-blob"
 
 
+class _GlueFront(Handler):
+    """moto ignores the `VersionId` of an update, by which Glue keeps two writers apart."""
+
+    def serve(self, body, token):
+        with self.server.lock:
+            is_update = self.headers["X-Amz-Target"] == "AWSGlue.UpdateTable"
+            if is_update and self.is_stale(json.loads(body)):
+                return self.answer(400, b'{"__type": "ConcurrentModificationException"}')
+            response = self.forward(self.headers["X-Amz-Target"], content=body)
+        if is_update and self.server.loses_answers:
+            return self.answer(500, b'{"__type": "InternalServiceException"}')
+        return self.answer(response.status_code, response.content)
+
+    def is_stale(self, update):
+        table = {"DatabaseName": update["DatabaseName"], "Name": update["TableInput"]["Name"]}
+        version = self.forward("AWSGlue.GetTable", json=table).json()["Table"]["VersionId"]
+        return update.get("VersionId", version) != version
+
+    def forward(self, target, **body):
+        headers = {name: self.headers[name] for name in ("Authorization", "Content-Type")}
+        return self.server.moto.post("/", headers=headers | {"X-Amz-Target": target}, **body)
+
+
 @contextmanager
-def running_moto(directory):
-    """Yields its address."""
+def running_glue(directory):
+    """Yields a server with a `url`. While its `loses_answers` is set, it makes each update and reports a failure."""
     port = java.free_port()
     command = [*variables(), moto(), "--host", "127.0.0.1", "--port", str(port)]
-    with java.running(command, directory / "moto.log") as printed:
+    with (
+        java.running(command, directory / "moto.log") as printed,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as upstream,
+        serving(ThreadingHTTPServer(("127.0.0.1", 0), _GlueFront)) as front,
+    ):
+        front.moto, front.lock, front.loses_answers = upstream, threading.Lock(), False
+        front.url = f"http://127.0.0.1:{front.server_port}"
         wait_until(lambda: printed("Running on"), 120)
-        yield f"http://127.0.0.1:{port}"
+        yield front
 
 
 @contextmanager

@@ -5,6 +5,9 @@ from pathlib import Path
 import boto3
 import pyarrow as pa
 import pytest
+from botocore.auth import S3SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from pyarrow import fs
 from pyiceberg.catalog import load_catalog
 
@@ -39,10 +42,8 @@ def peer(services, catalog):
     aws = {"client.access-key-id": seaweed.key_id, "client.secret-access-key": seaweed.secret}
     properties = {
         "rest": {"uri": str(services.rest.base_url)},
-        "seaweed": {"uri": seaweed.catalog, "rest.sigv4-enabled": "true"}
-        | {"rest.signing-name": "s3", "rest.signing-region": "us-east-1", **aws}
-        | s3_settings(seaweed.s3, seaweed.key_id, seaweed.secret),
-        "glue": {"type": "glue", "glue.endpoint": services.moto, **aws, **minio_settings(services)},
+        "seaweed": {"uri": seaweed.catalog, **s3_settings(seaweed.s3, seaweed.key_id, seaweed.secret)},
+        "glue": {"type": "glue", "glue.endpoint": services.glue.url, **aws, **minio_settings(services)},
         "hive": {"uri": services.hive},
         "postgres": {"type": "sql", "uri": services.postgres.uri(services.database).replace(":", "+psycopg:", 1)}
         | azure,
@@ -53,7 +54,18 @@ def peer(services, catalog):
         "other": {"uri": f"sqlite:///{services.folder}/other/iceberg/catalog.db"},
     }[catalog]
     name = "iceberg" if catalog == "other" else catalog
-    return load_catalog(name, **properties, **{"py-io-impl": "tests.stack.emulators.PeerFileIO"})
+    client = load_catalog(name, **properties, **{"py-io-impl": "tests.stack.emulators.PeerFileIO"})
+
+    def sign(request):
+        signed = AWSRequest(request.method, request.url, data=request.body)
+        S3SigV4Auth(Credentials(seaweed.key_id, seaweed.secret), "s3", "us-east-1").add_auth(signed)
+        request.headers.update(signed.headers)
+        return request
+
+    # SeaweedFS refuses pyiceberg's own signatures.
+    if catalog == "seaweed":
+        client._session.auth = sign
+    return client
 
 
 @pytest.mark.parametrize("catalog", CATALOGS)
@@ -130,9 +142,18 @@ def test_renaming_replacing_and_views(alice, catalog):
     run("DROP SCHEMA names CASCADE")
 
 
+def test_a_commit_whose_answer_is_lost_keeps_its_files(services, alice):
+    alice("CREATE SCHEMA glue.lost", "CREATE TABLE glue.lost.t (id integer)")
+    services.glue.loses_answers = True
+    error = alice.error("INSERT INTO glue.lost.t VALUES 1")
+    services.glue.loses_answers = False
+    assert "did not say whether the change" in error
+    assert alice("TABLE glue.lost.t") == [[1]]
+
+
 def test_what_is_not_icebergs_is_left_alone(services, alice):
     alice("CREATE SCHEMA glue.mixed")
-    glue = boto3.Session("any", "any", region_name="us-east-1").client("glue", endpoint_url=services.moto)
+    glue = boto3.Session("any", "any", region_name="us-east-1").client("glue", endpoint_url=services.glue.url)
     glue.create_table(DatabaseName="mixed", TableInput={"Name": "logs", "Parameters": {"classification": "csv"}})
     assert alice("SHOW TABLES FROM glue.mixed") == []
     assert (

@@ -44,6 +44,10 @@ _WITHHELD_VARIABLES = ("AWS_", "AZURE_", "GOOGLE_", "FLOEGATE_", "SPARK_", "PYSP
 _START_SECONDS = 120
 
 
+def class_path(jars: Sequence[Path]) -> str:
+    return os.pathsep.join(map(str, [SPARK_JARS / "*", *jars]))
+
+
 class JavaProcess:
     """Runs Spark's py4j server, which exits when its standard input closes: even if we are killed."""
 
@@ -65,7 +69,7 @@ class JavaProcess:
         command = [
             *(str(java), *JAVA_OPTIONS, *_DRIVER_OPTIONS, *options),
             *(f"-Djava.io.tmpdir={self.scratch}", f"-Dfloegate.log={self.log}"),
-            *("-cp", os.pathsep.join(map(str, [SPARK_JARS / "*", *jars]))),
+            *("-cp", class_path(jars)),
             "org.apache.spark.api.python.PythonGatewayServer",
         ]
         with (work_dir / "spark.out").open("wb") as output:

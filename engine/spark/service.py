@@ -15,6 +15,7 @@ from engine.request import Control, Identity
 from engine.settings import SetupError, SparkSettings
 from engine.spark import jars
 from engine.spark.bridge import Bridge
+from engine.spark.class_archive import ClassArchive
 from engine.spark.configuration import MEBIBYTE, Memory, context_conf
 from engine.spark.failures import spark_lost
 from engine.spark.java import find_java
@@ -52,6 +53,7 @@ class Spark:
         self._closed = threading.Event()
         self._changed = threading.Condition()
         self._process: JavaProcess | None = None
+        self._archive: ClassArchive | None = None
         self._runtime: Runtime | None = None
         self._pool: SessionPool | None = None
         self._stragglers: Stragglers | None = None
@@ -133,14 +135,16 @@ class Spark:
         cache = jars.cache_directory()
         # A local Spark loads the other clouds' clients when a table needs them.
         clients = [jars.AWS] if self._settings.is_local else list(jars.FOR_STORAGE.values())
-        needed = [jars.ICEBERG, *clients * self._object_storage, *[jars.COMET] * comet]
-        paths = [jars.fetch(jar, java, cache) for jar in needed]
-        options = [f"-Xmx{self._memory.heap // MEBIBYTE}m"]
+        always = [jars.fetch(jar, java, cache) for jar in (jars.ICEBERG, *[jars.COMET] * comet)]
+        paths = [*always, *(jars.fetch(jar, java, cache) for jar in clients * self._object_storage)]
+        archive = ClassArchive(java, always, cache)
+        options = [f"-Xmx{self._memory.heap // MEBIBYTE}m", archive.java_option]
         if comet:
-            options.append(f"-Djava.library.path={jars.unpack_comet_library(paths[-1])}")
+            options.append(f"-Djava.library.path={jars.unpack_comet_library(always[-1])}")
         with self._changed:
             if self._closed.is_set():
                 raise SetupError("Floegate was stopped while Spark was starting.")
+            self._archive = archive
             self._process = process = JavaProcess(java, paths, options, self._work_dir)
         address = process.wait_for_address()
         if comet:
@@ -168,6 +172,9 @@ class Spark:
         while not self._closed.wait(_WATCH_SECONDS):
             if (pool := self._pool) and self.is_ready and not self._is_clogged(pool):
                 pool.evict(self._settings.session_idle_seconds)
+                with self._changed:
+                    if self._archive and self._process:
+                        self._archive.tend(self._process.scratch, pool.is_idle)
             elif not self._closed.is_set():
                 _log.error("spark_restarting")
                 self._restarts += 1
@@ -194,6 +201,8 @@ class Spark:
         with self._changed:
             process, runtime, pool = self._process, self._runtime, self._pool
             self._process = self._runtime = self._pool = None
+            if self._archive:
+                self._archive.close()
             if process:
                 process.stop(0 if self._settings.is_local else _CLUSTER_STOP_SECONDS)
         if pool:

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.gateway.fakes import query_id
-from tests.stack.floegate import UNCACHED, running_server, wait_until
+from tests.stack.floegate import UNCACHED, is_spark, running_server, wait_until
 from tests.stack.issuer import Issuer
 
 ENDLESS = "SELECT a.comment, b.tax, c.tax FROM tpch.tiny.lineitem a, tpch.tiny.lineitem b, tpch.tiny.lineitem c"
@@ -21,7 +21,7 @@ def is_running(process):
 
 
 def java_of(server):
-    return [child for child in psutil.Process(server.process.pid).children(recursive=True) if child.name() == "java"]
+    return [child for child in psutil.Process(server.process.pid).children(recursive=True) if is_spark(child)]
 
 
 def at_work(server, sql):

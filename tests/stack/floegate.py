@@ -106,7 +106,7 @@ class Server(Client):
     @property
     def java(self):
         """Spark's process."""
-        return next(child for child in psutil.Process(self.process.pid).children() if child.name() == "java")
+        return next(child for child in psutil.Process(self.process.pid).children() if is_spark(child))
 
     @property
     def flight_url(self):
@@ -116,6 +116,11 @@ class Server(Client):
     def log(self):
         """All that the server has printed."""
         return self._log_file.read_text()
+
+
+def is_spark(process):
+    """The Java that archives classes runs at a lower priority."""
+    return process.name() == "java" and process.nice() <= os.nice(0)
 
 
 def wait_until(condition, seconds=60):

@@ -7,8 +7,9 @@ _NUMBERS = ["few", "whole", "long", "single", "wide", "price", "fine"]
 _TIMES = ["day", "moment", "instant"]
 _TEXTS = ["text", "essay"]
 _POOLS = [*_NUMBERS, *_TIMES, *_TEXTS, "flag", "bytes", "identifier"]
+# Iceberg overflows on truncating the least value of a type, unless the width divides it.
 _TRANSFORMS = [
-    *("bucket(few2, 4)", "truncate(whole2, 10)", "bucket(long2, 2)", "truncate(price2, 50)", "bucket(fine2, 3)"),
+    *("bucket(few2, 4)", "truncate(whole2, 16)", "bucket(long2, 2)", "truncate(price2, 9)", "bucket(fine2, 3)"),
     *("month(day2)", "hour(moment2)", "day(instant2)", "truncate(text2, 1)", "bucket(essay2, 3)", "bucket(bytes2, 2)"),
 ]
 _PARTITIONINGS = {

@@ -39,7 +39,13 @@ def _split(predicate: ir.Expression) -> tuple[ir.Expression, list[ir.Expression]
 
 def _must_wait(term: ir.Expression) -> bool:
     may_be_join_key = ir.is_call(term, "$equal") and all(map(symbols_of, term.children))
-    return ir.can_fail(term) and not may_be_join_key and not ir.has_subquery(term)
+    return (ir.can_fail(term) or _has_inner_condition(term)) and not may_be_join_key and not ir.has_subquery(term)
+
+
+def _has_inner_condition(term: ir.Expression) -> bool:
+    """Spark fails while offering such a term to a scan, if its optimiser has left `OR NULL` in the inner one."""
+    outer = (part for part in term.walk() if not any(ir.is_call(part, name) for name in ("$and", "$or", "$not")))
+    return any(isinstance(inner, ir.Call) and inner.type == t.BOOLEAN for part in outer for inner in part.children)
 
 
 def _then(plan: Plan, terms: list[ir.Expression]) -> Plan:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
+import structlog
 from cachetools import LRUCache, cached
 from pyiceberg import types as iceberg
 from pyiceberg.manifest import DataFile, ManifestContent
@@ -19,6 +20,8 @@ _CACHED_COLUMNS = 200_000
 _COUNTED = (iceberg.IntegerType, iceberg.LongType, iceberg.DateType)
 _OFFSET_BYTES = 4
 
+_log = structlog.get_logger()
+
 
 def _key(version: TableVersion, owner: tuple[str, str]) -> object:
     assert version.snapshot is not None
@@ -31,7 +34,12 @@ def planning_statistics(version: TableVersion, owner: tuple[str, str]) -> Mappin
     manifests = [each for each in manifests_of(version.table, version.snapshot) if each.content == ManifestContent.DATA]
     step = 1 + (version.total("data-files") or 0) * len(version.schema.fields) // _MOST_CELLS
     sample = manifests[::step]
-    files, counted = list(live_files(version.table, sample)), distinct_counts(version)
+    try:
+        files, counted = list(live_files(version.table, sample)), distinct_counts(version)
+    except Exception as error:
+        # Spark reads some manifests that pyiceberg cannot, and the query needs no statistics to be right.
+        _log.warning("statistics_unreadable", table=str(version.table.name), reason=type(error).__name__)
+        return {}
     return {
         column.name.lower(): _column(column, files, counted.get(column.field_id), len(sample) == len(manifests))
         for column in version.schema.fields

@@ -45,6 +45,7 @@ KEEPING_NULLS = [
     "IF(n = 1, 'one', 'other') = 'other'",
     "IF(flag, 1, 0) <> 1",
     "nullif(n, 2) IS NULL",
+    "IF((n = 1 OR NULL) IS NULL, true, flag IS NULL)",
 ]
 
 
@@ -61,6 +62,14 @@ def test_filters_on_a_table_keep_the_nulls_that_they_allow(server):
         condition: sorted(key for at, key in found if at == number) for number, condition in enumerate(KEEPING_NULLS)
     }
     assert kept == {condition: [2, 3] for condition in KEEPING_NULLS}
+
+
+def test_table_partitioned_by_two_decimals_of_one_type(server):
+    table = "iceberg.default.two_decimals"
+    server.query(f"CREATE TABLE {table} WITH (partitioning = ARRAY['a', 'b']) AS SELECT 1.5 a, 2.5 b")
+    found = server.rows(f"SELECT a, sum(b) FROM {table} WHERE b > 0 GROUP BY a")
+    server.query(f"DROP TABLE {table}")
+    assert found == [["1.5", "2.5"]]
 
 
 def test_subquery_above_a_limit_leaves_it_its_order(server):

@@ -8,6 +8,7 @@ from compat.lowering.statements import SparkQuery, compile_statement
 from compat.lowering.storage import read_column, to_stored
 from compat.plan import Barrier, Join, Plan, symbols_of
 from compat.rewrites import prepare
+from compat.rewrites.two_valued import two_valued
 from compat.spark.sql import Sql, clause, join
 from compat.spark.types import identifier
 
@@ -47,7 +48,8 @@ def lower_changes(changes: Changes, environment: Environment, target: Table) -> 
                 if symbol in used
             },
         }
-        table, condition = identifier(*target.source), writer.expressions.value(changes.condition)
+        table = identifier(*target.source)
+        condition = writer.expressions.value(two_valued(changes.condition, set(changes.target.outputs)))
         if rows:
             cases = join((_case(writer, case) for case in sorted(changes.cases, key=_is_insert)), " ")
             return clause("MERGE INTO {0} AS target USING ({1}) AS source ON {2} {3}", table, rows, condition, cases)

@@ -9,6 +9,7 @@ from compat import types as t
 from compat.functions import forms
 from compat.plan import Filter, Join, Plan, Project, symbols_of
 from compat.rewrites.traversal import Descent
+from compat.rewrites.two_valued import OPAQUE
 from compat.spark.sql import sql
 
 # Spark moves no condition that it takes for random.
@@ -53,4 +54,4 @@ def _then(plan: Plan, terms: list[ir.Expression]) -> Plan:
         return plan
     # The projection keeps these terms out of the WHERE clause of the others.
     nested = Project(plan, {symbol: symbol for symbol in plan.outputs})
-    return Filter(nested, ir.Call(t.BOOLEAN, _IN_PLACE, (forms.all_of(terms),)))
+    return Filter(nested, ir.Call(t.BOOLEAN, _IN_PLACE, (ir.Call(t.BOOLEAN, OPAQUE, (forms.all_of(terms),)),)))

@@ -34,10 +34,12 @@ def for_reading(version: TableVersion) -> Document:
         }
     )
     result = _load_result(version.table, slim)
+    unused_id = max(metadata.specs()) + 1
+    # Where all partitionings settle a condition, Spark leaves it to Iceberg, to which NULL differs from every value.
+    if metadata.spec().fields:
+        result["metadata"]["partition-specs"].append({"spec-id": unused_id, "fields": []})
     # Iceberg insists that the current schema has the columns of the default partitioning.
     if any(field.source_id not in version.schema.field_ids for field in metadata.spec().fields):
-        unused_id = max(metadata.specs()) + 1
-        result["metadata"]["partition-specs"].append({"spec-id": unused_id, "fields": []})
         result["metadata"]["default-spec-id"] = unused_id
     return result
 

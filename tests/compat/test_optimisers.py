@@ -45,6 +45,7 @@ KEEPING_NULLS = [
     "IF(n = 1, 'one', 'other') = 'other'",
     "IF(flag, 1, 0) <> 1",
     "nullif(n, 2) IS NULL",
+    "(NOT n = BIGINT '9007199254740993' AND s = 'a') IS DISTINCT FROM true",
     "IF((n = 1 OR NULL) IS NULL, true, flag IS NULL)",
 ]
 

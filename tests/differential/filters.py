@@ -59,7 +59,7 @@ class Filters:
         subject, pool = subject.replace("#", copy), POOLS[self._pick(pools)]
 
         def constant():
-            return "NULL" if self._random.random() < 0.03 else marked(self._pick(pool))
+            return marked("NULL" if self._random.random() < 0.03 else self._pick(pool))
 
         match self._random.randrange(12):
             case 0:

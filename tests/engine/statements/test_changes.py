@@ -125,6 +125,18 @@ def test_whole_partitions_are_dropped_without_delete_files(lake):
     assert lake.rows('SELECT content, record_count FROM "t$files"') == [[0, 1]]
 
 
+@pytest.mark.parametrize("partitioning", ["", "'x', 's'"])
+def test_a_null_satisfies_no_comparison(lake, partitioning):
+    rows = "VALUES (1, 2, 'b'), (2, NULL, NULL)"
+    lake.do(f"CREATE TABLE t (id, x, s) WITH (partitioning = ARRAY[{partitioning}]) AS {rows}")
+    assert lake.rows("SELECT id FROM t WHERE x <> 1") == [[1]]
+    assert lake.count("UPDATE t SET id = 3 WHERE (x = 1) = false") == 1
+    assert lake.count("MERGE INTO t USING (VALUES 2, 3) u(id) ON t.id = u.id AND x <> 1 WHEN MATCHED THEN DELETE") == 1
+    lake.do(f"INSERT INTO t {rows}")
+    assert lake.count("DELETE FROM t WHERE NOT (x = 1 AND s = 'a')") == 1
+    assert lake.table("t") == [[2, None, None]] * 2
+
+
 def test_uuids_of_either_sign_are_found(lake):
     low, high = "UUID '40000000-0000-0000-0000-000000000000'", "UUID 'f0000000-0000-0000-0000-000000000000'"
     lake.do(f"CREATE TABLE t (id) AS VALUES {low}, {high}")

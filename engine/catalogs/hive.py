@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from hive_metastore import ttypes as thrift
 from hive_metastore.ThriftHiveMetastore import Client
-from pyiceberg.catalog import hive
+from pyiceberg.catalog import EXTERNAL_TABLE, hive
 from pyiceberg.schema import Schema
 from pyiceberg.table.metadata import TableMetadata
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
@@ -92,7 +92,7 @@ class HivePointers(Pointers):
             owner=self._user,
             createTime=int(time.time()),
             sd=_descriptor(table),
-            tableType=hive.EXTERNAL_TABLE,
+            tableType=EXTERNAL_TABLE,
             parameters=_parameters(table, location, None),
         )
         with self._asking() as client, suppress(thrift.AlreadyExistsException), self._changing():

@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 from pydantic import BaseModel
 from pyiceberg.table.update import SetPropertiesUpdate
 
-from compat.errors import ErrorCode, TrinoError
+from compat.errors import ErrorCode, TrinoError, not_supported
 from engine.catalogs import changes, documents, failures, views
 from engine.catalogs.base import REGISTERED, Backend
 from engine.catalogs.files import all_files
@@ -21,6 +21,7 @@ from engine.catalogs.pointers import Kind, Pointers
 from engine.catalogs.shared_keys import SharedKeys
 from engine.catalogs.storage import is_within
 from engine.catalogs.stored import Change, Identifier, StoredTable, StoredView, TableDefinition, ViewDefinition
+from engine.catalogs.stores import store_of
 from engine.request import Identity
 
 _ATTEMPTS = 100
@@ -145,6 +146,7 @@ class PointedBackend(Backend):
     def save_view(self, identifier: Identifier, definition: ViewDefinition, replaces: StoredView | None) -> None:
         if not self._has_views:
             raise failures.cannot("creating views")
+        point: Callable[[str], str | None]
         if replaces:
             folder, previous = replaces.metadata.location, replaces.metadata_location
             point = partial(self._pointers.swap, identifier, previous, table=None)
@@ -199,6 +201,8 @@ class PointedBackend(Backend):
 
     def _publish_table(self, table: StoredTable, point: Callable[[str], str | None]) -> StoredTable | None:
         location = self._next_metadata_file(table)
+        if store_of(location) is not table.storage.store:
+            raise not_supported("Keeping a table's metadata in another kind of storage than its data")
         if published := self._publish(table.identifier, location, table.metadata, point):
             return self._files.remember(dataclasses.replace(table, metadata_location=published[0]), published[1])
         return None

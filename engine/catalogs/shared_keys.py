@@ -99,7 +99,7 @@ class SharedKeys:
                 return token
             try:
                 key = orjson.loads(self._configured[GCS_ACCOUNT_KEY])
-                account = Credentials.from_service_account_info(key, scopes=[_GCS_SCOPE])
+                account = Credentials.from_service_account_info(key, scopes=[_GCS_SCOPE])  # type: ignore[no-untyped-call]
                 account.refresh(partial(Request(), timeout=_GCS_TIMEOUT_SECONDS))
             except (GoogleAuthError, ValueError, AttributeError):
                 reason = "Google gives no token for the catalog's service account key"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal as OneOf
 
 from compat.syntax.access_statements import AccessChange, AccessInspection, Principal
-from compat.syntax.catalog_statements import CatalogStatement
+from compat.syntax.catalog_statements import CatalogStatement, ShowSecrets
 from compat.syntax.nodes import (
     Argument,
     Expression,
@@ -463,7 +463,7 @@ ViewChange = CreateView | CreateMaterializedView | RefreshMaterializedView
 BranchChange = CreateBranch | DropBranch | FastForwardBranch
 Write = Insert | Update | Delete | Merge | Truncate
 Upkeep = TableExecute | Analyze | CallProcedure
-Inspection = Explain | DescribeFiles | Show | ShowCreate | ShowStats | ShowRoles | AccessInspection
+Inspection = Explain | DescribeFiles | Show | ShowCreate | ShowSecrets | ShowStats | ShowRoles | AccessInspection
 SessionChange = Use | SetSession | ResetSession | SetTimeZone | SetPath | SetRole | SetSessionAuthorization
 Preparation = Prepare | Deallocate | Execute | ExecuteImmediate | DescribePrepared
 TransactionControl = StartTransaction | Commit | Rollback

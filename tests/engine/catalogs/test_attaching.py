@@ -139,6 +139,11 @@ def test_a_signature_covers_the_request_as_it_arrives(root, remote):
     assert headers["X-Amz-Security-Token"] == "session"
 
 
+def test_show_secrets_is_known_to_give_rows(root):
+    described = root.but(prepared_statement="p=SHOW+SECRETS")("DESCRIBE OUTPUT p")
+    assert [row[0] for row in described] == ["Secret", "Type", "Scope"]
+
+
 def test_no_query_that_runs_is_cut_from_the_record(root):
     assert root.outcome("WITH unused AS (SELECT token 'x') SELECT 1") == "TYPE_NOT_FOUND"
 

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import structlog
 
+from compat.errors import ErrorCode, TrinoError
 from compat.syntax.redaction import redact
 from engine.footprint import Footprint, Step, StepKind
 from engine.request import ClientState, Identity, Progress, QuerySummary
@@ -95,6 +96,7 @@ Event = QueryStarted | QueryEnded | Login
 
 class Listener:
     wants: ClassVar[tuple[type[Event], ...]] = (QueryEnded,)
+    is_required = False  # Whether statements must be refused while it fails.
 
     @property
     def is_behind(self) -> bool:
@@ -199,6 +201,12 @@ class Events:
 
     def are_wanted(self, kind: type[Event]) -> bool:
         return any(kind in subscription.listener.wants for subscription in self.subscriptions)
+
+    def require_recording(self) -> None:
+        for subscription in self.subscriptions:
+            if subscription.is_failing and subscription.listener.is_required:
+                reason = f"No statement may run while the {subscription.name} log cannot be written"
+                raise TrinoError(ErrorCode.GENERIC_INSUFFICIENT_RESOURCES, reason)
 
     def publish(self, event: Event) -> None:
         for subscription in self.subscriptions:

@@ -193,6 +193,7 @@ class QueryService:
                 self._announce_end(query)
 
     def _produce(self, query: Query, request: Request) -> None:
+        self.events.require_recording()
         result = self._execute(request)
         with closing(result.batches):
             query.advance(State.RUNNING, result)

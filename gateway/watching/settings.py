@@ -11,6 +11,7 @@ _URL = r"^https?://[^/\s]"
 
 class AuditSettings(Section):
     enabled: bool = True
+    required: bool = Field(True, description="Refuse statements while the log cannot be written.")
     directory: Path | None = Field(None, description="Default: `audit` in the data directory.")
     max_size: ByteSize = Field(ByteSize(2**30), ge=2**14, description="Past it, the oldest lines are deleted.")
     key: SecretStr | None = Field(None, min_length=32, description="Makes the hashes impossible to forge without it.")

@@ -33,6 +33,7 @@ class AuditLog(Listener):
 
     def __init__(self, settings: Settings) -> None:
         """Raises SetupError."""
+        self.is_required = settings.audit.required
         directory = directory_of(settings)
         try:
             self._chain = Chain(directory, settings.audit.max_size, key_of(settings))

@@ -106,13 +106,20 @@ def test_a_write_that_is_cancelled_too_late_is_recorded_as_done(tmp_path):
     assert (line["outcome"], line["completed"], line["rows_changed"]) == ("USER_CANCELED", True, 5)
 
 
-def test_events_wait_while_the_log_cannot_be_written(tmp_path):
-    with fake_gateway(server={"data_dir": tmp_path}) as gateway:
+@pytest.mark.parametrize(
+    ("audit", "outcome"), [({}, "GENERIC_INSUFFICIENT_RESOURCES"), ({"required": False}, "FINISHED")]
+)
+def test_events_wait_while_the_log_cannot_be_written(tmp_path, audit, outcome):
+    with fake_gateway(server={"data_dir": tmp_path}, audit=audit) as gateway:
+        log = gateway.queries.events.subscriptions[0]
         (obstacle := tmp_path / "audit/audit-999999999999.jsonl").mkdir()
         gateway.query("one")
-        wait_until(lambda: gateway.queries.events.subscriptions[0].is_failing)
+        wait_until(lambda: log.is_failing)
+        gateway.run("one")
         obstacle.rmdir()
-    assert len(entries(tmp_path, "query")) == 1
+        wait_until(lambda: not log.is_failing)
+        gateway.query("one")
+    assert [line["outcome"] for line in entries(tmp_path, "query")] == ["FINISHED", outcome, "FINISHED"]
     verify(tmp_path / "audit", None)
 
 

@@ -77,6 +77,38 @@ def test_a_table_that_is_swapped_in_or_replaced_stays_protected(root, bob):
     assert root("DROP TABLE t", "CREATE TABLE t (x integer)", "SHOW POLICIES ON t") == []
 
 
+def test_only_an_administrator_sheds_a_policy_by_rebuilding_its_table(root, user, bob, schema):
+    etl = user("etl")
+    root(f"GRANT OWNERSHIP ON SCHEMA {schema} TO etl", "DENY SELECT (id) ON t TO bob")
+    root("CREATE OR REPLACE POLICY hide ON t MASK ssn WITH NULL TO bob")
+    create = "CREATE TABLE {} (ssn varchar, id integer, region varchar)".format
+    swap = [create("fresh"), "ALTER TABLE t RENAME TO old", "ALTER TABLE fresh RENAME TO t", "DROP TABLE old"]
+    wanted = root("SHOW EFFECTIVE POLICY ON t FOR bob"), root("SHOW POLICIES ON t")
+    for rebuild in (
+        ["DROP TABLE t", create("t")],
+        [create("fresh"), "DROP TABLE t", "ALTER TABLE fresh RENAME TO t"],
+        ["ALTER TABLE t RENAME TO old", create("t"), "DROP TABLE old"],
+        ["ALTER TABLE t RENAME TO old", "DROP TABLE old", create("t")],
+        swap * 2,
+    ):
+        etl(*rebuild)
+        assert sorted(root("SHOW EFFECTIVE POLICY ON t FOR bob"), key=str) == sorted(wanted[0], key=str), rebuild
+        assert [row for row in root("SHOW POLICIES") if row[1] == schema] == wanted[1], rebuild
+    etl("DROP TABLE t", "CREATE VIEW t AS SELECT 1 AS renamed")
+    assert "dropped or replaced" in bob.error("SELECT * FROM t")
+
+
+def test_what_may_not_be_dropped_is_not_replaced_or_dropped_with_its_schema(root, user, schema):
+    etl, function = user("etl"), f"FUNCTION iceberg.{schema}.shown(x {{}}) RETURNS boolean RETURN true".format
+    root(f"GRANT CREATE ON SCHEMA {schema} TO etl", f"CREATE {function('bigint')}")
+    for sql in (f"CREATE OR REPLACE {function('bigint')}", f"CREATE {function('integer')}"):
+        assert "Cannot drop function" in etl.error(sql)
+    root(f"GRANT DROP ON SCHEMA {schema} TO etl", "DENY DROP ON t TO etl")
+    assert "Cannot drop table" in etl.error(f"DROP SCHEMA {schema} CASCADE")
+    root("REVOKE DROP ON t FROM etl")
+    etl(f"DROP SCHEMA {schema} CASCADE")
+
+
 def test_changes_from_outside_open_nothing(built_in_server, root, user, bob, schema):
     def rename(old, new):
         where = f"table_namespace = '{schema}' AND table_name = '{old}'"

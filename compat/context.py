@@ -93,6 +93,7 @@ class Restriction:
     schema: tuple[str, str]  # The catalog and schema in which it finds other tables.
     resolver: "Resolver"
     claims: Mapping[str, object] = field(repr=False)
+    check_columns: Callable[[Sequence[str]], None]  # Is told which of the relation's columns the text names.
     may_fail: bool = True
 
 
@@ -104,6 +105,7 @@ class Protection:
     check_columns: Callable[[Sequence[str]], None]  # Raises PERMISSION_DENIED unless these may be read.
     filters: Sequence[Restriction]
     masks: Mapping[str, Restriction]
+    checks_named: bool = False  # Whether a column that is named needs the right even if the result ignores it.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -132,6 +134,7 @@ class View:
     sql: str
     catalog: str | None
     schema: str | None
+    is_invoker: bool = field(default=False, kw_only=True)
     protection: Protection | None = field(default=None, kw_only=True)
 
 

@@ -47,6 +47,7 @@ class Identity:
     claims: Mapping[str, object] = field(default_factory=dict, repr=False, compare=False)  # Of the user's token.
     address: str | None = field(default=None, compare=False)  # Where the request came from.
     actor: str | None = field(default=None, compare=False)  # The name of whoever impersonates this user.
+    actor_roles: frozenset[str] = field(default=frozenset(), compare=False)
 
     @property
     def key(self) -> tuple[str, str]:

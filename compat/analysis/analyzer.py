@@ -43,6 +43,7 @@ class Analyzer:
         self.views: dict[TableName, Relation] = {}
         self.functions: dict[TableName, tuple[ir.Lambda, ...]] = {}
         self.reads: list[tuple[Protection, Sequence[Field]]] = []  # Those whose columns are yet to be checked.
+        self.named: set[ir.Symbol] = set()  # The columns that the text names, or takes by a star.
         self.applies_rules = True  # False for a plan that is shown and never run.
         # What only the analyser of a row filter or a mask has.
         self.enclosing_rules: tuple[str, ...] = ()

@@ -117,7 +117,10 @@ class Expressions:
     def column(self, node: nodes.Expression) -> Field | None:
         """The column that the expression names, if it is just that."""
         name = dotted_name(node)
-        return self.scope.find(name, node.position) if name else None
+        found = self.scope.find(name, node.position) if name else None
+        if found:
+            self.analyzer.named.add(found.symbol)
+        return found
 
 
 def dotted_name(node: nodes.Expression) -> tuple[str, ...]:

@@ -46,7 +46,7 @@ def check_reads(analyzer: Analyzer, root: Plan) -> None:
     reads, analyzer.reads = analyzer.reads, []
     used = {symbol for node in prune(root).walk() for symbol in node.outputs} if reads else set()
     for protection, fields in reads:
-        protection.check_columns(names_among(fields, used))
+        protection.check_columns(names_among(fields, used | analyzer.named if protection.checks_named else used))
 
 
 @contextmanager
@@ -126,6 +126,7 @@ def _value(analyzer: Analyzer, name: TableName, rule: Restriction, row: Row, mas
         if error.code in (ErrorCode.PERMISSION_DENIED, code) or error.code.kind != "USER_ERROR":
             raise TrinoError(error.code, error.reason) from None
         raise TrinoError(code, f"Invalid {subject}: {error.reason}") from None
+    rule.check_columns([column for column, symbol in row.items() if symbol in own.named])
     check_reads(own, Project(ONE_ROW, {own.symbols.new(value.type): value}))
     value = coerce(value, wanted)
     return silenced(value) if rule.may_fail else value

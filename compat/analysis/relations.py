@@ -131,6 +131,7 @@ def _join_using(context: Expressions, node: nodes.Join, kind: JoinKind, left: Re
         fields.append(Field(column.text, context.analyzer.symbols.new(first.type)))
         merged[fields[-1].symbol] = {"right": second, "full": forms.coalesce(first, second)}.get(kind, first)
         consumed.update(sides)
+    context.analyzer.named |= consumed
     fields += (field for field in left.fields + right.fields if field.symbol not in consumed)
     return Relation(extend(Join(kind, left.plan, right.plan, forms.all_of(conditions)), merged), tuple(fields))
 

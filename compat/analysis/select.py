@@ -154,6 +154,7 @@ def _expand(
         if not visible:
             reason = "SELECT * not allowed from relation that has no columns"
             raise TrinoError(ErrorCode.COLUMN_NOT_FOUND, reason, item.position)
+        context.analyzer.named.update(field.symbol for field in visible)
         yield from ((field.name, field.symbol, field.origin) for field in visible)
         return
     assert item.target is not None

@@ -75,12 +75,15 @@ def _view(analyzer: Analyzer, view: View, scope: Scope) -> Relation:
     if view.name in scope.definitions.views:
         raise TrinoError(ErrorCode.VIEW_IS_RECURSIVE, "View is recursive")
     own = Scope(Definitions(view.catalog, view.schema, views=(*scope.definitions.views, view.name)))
+    named = analyzer.named if view.is_invoker else analyzer.named.copy()
     try:
         relation = analyzer.subquery(parse_query(view.sql), own)
     except TrinoError as error:
         if error.code in (ErrorCode.PERMISSION_DENIED, ErrorCode.NOT_SUPPORTED) or error.code.kind != "USER_ERROR":
             raise TrinoError(error.code, error.reason) from None
         raise TrinoError(ErrorCode.INVALID_VIEW, f"Failed analyzing stored view '{view.name}': {error}") from None
+    # In Trino, what any other view names is its owner's concern.
+    analyzer.named = named
     if problem := _staleness(view, relation.fields):
         raise TrinoError(ErrorCode.VIEW_IS_STALE, f"View '{view.name}' is stale or in invalid state: {problem}")
     values = [

@@ -23,7 +23,7 @@ from engine.catalogs.inspection.tables import METADATA_TABLES, metadata_table
 from engine.catalogs.keys import seconds_left
 from engine.catalogs.planning_statistics import planning_statistics
 from engine.catalogs.relay import SPARK_CATALOG, Relay, Served
-from engine.catalogs.stored import Change, StoredTable, StoredView
+from engine.catalogs.stored import OWNER, Change, StoredTable, StoredView
 from engine.catalogs.types import columns_of
 from engine.catalogs.versions import TableVersion, branch_of, choose_version
 from engine.catalogs.views import definition_of
@@ -102,7 +102,7 @@ class TableAccess:
         if version is not None:
             raise TrinoError(ErrorCode.NOT_SUPPORTED, "Views do not support versioning")
         view = definition_of(found)
-        return View(name, view.columns, view.sql, view.catalog, view.schema)
+        return View(name, view.columns, view.sql, view.catalog, view.schema, is_invoker=OWNER not in view.properties)
 
     def read(self, table: StoredTable, version: Version | None = None) -> Table:
         chosen = choose_version(table, version)

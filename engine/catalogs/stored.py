@@ -30,6 +30,9 @@ _WHOLE_VARIANTS = {"spark.sql.variant.pushVariantIntoScan": "false", "spark.sql.
 # A schema and a name, in the letter case that the catalog has them.
 Identifier = tuple[str, str]
 
+# Where Trino records a SECURITY DEFINER view's owner.
+OWNER = "trino.run-as-owner"
+
 
 @dataclass(frozen=True, slots=True)
 class Change:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from compat.context import Column, TableName
@@ -50,7 +51,8 @@ def columns_today(stored: StoredTable | StoredView) -> Sequence[Column]:
 
 def _words(operation: Operation, resource: Resource, target: Resource | None) -> str:
     def subject(one: Resource) -> str:
-        return ".".join(filter(None, (one.catalog, one.schema, one.table or one.function, one.session_property)))
+        parts = one.catalog, one.schema, one.table or one.function, one.session_property, one.user
+        return ".".join(filter(None, parts))
 
     named = subject(resource) if target is None else f"from {subject(resource)} to {subject(target)}"
     template = _WORDS.get(operation) or " ".join(re.findall("[A-Z][a-z]*", operation)).lower() + " {subject}"
@@ -82,6 +84,10 @@ class Guard:
             self._answers[question] = self.rules.allows(*question)
         return self._answers[question]
 
+    def foresee(self, questions: Sequence[tuple[Operation, Resource]]) -> None:
+        """Has the answers ready for `allows`, after one wait for all of them."""
+        self.rules.together([partial(self.allows, *question) for question in questions])
+
     def may_access(self, catalog: str) -> bool:
         return self.allows(Operation.ACCESS_CATALOG, Resource(catalog))
 
@@ -100,8 +106,15 @@ class Guard:
     def table_rules(self, name: TableName, columns: Sequence[Column]) -> TableRules:
         """The filters and masks that bind the user. `columns` are those that the relation has today."""
         if name not in self._table_rules:
-            masks = {column.lower(): rule for column, rule in self.rules.masks(name, columns).items()}
-            rules = TableRules(self.rules.row_filters(name), masks)
+            filters: list[Rule] = []
+            masks: dict[str, Rule] = {}
+            self.rules.together(
+                [
+                    lambda: masks.update(self.rules.masks(name, columns)),
+                    lambda: filters.extend(self.rules.row_filters(name)),
+                ]
+            )
+            rules = TableRules(filters, {column.lower(): rule for column, rule in masks.items()})
             self.request.control.footprint.policies.update(
                 rule.name for rule in (*rules.filters, *rules.masks.values())
             )

@@ -26,6 +26,7 @@ TABLE_PRIVILEGES = [each for each in Privilege if each not in (Privilege.CREATE,
 FREE_OPERATIONS = frozenset(
     {
         Operation.EXECUTE_QUERY,
+        Operation.IMPERSONATE_USER,
         Operation.SET_SYSTEM_SESSION_PROPERTY,
         Operation.SET_CATALOG_SESSION_PROPERTY,
         Operation.EXECUTE_PROCEDURE,

@@ -1,6 +1,6 @@
 """The one interface between the engine and whatever holds the policy. Names are in lower case."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
@@ -16,6 +16,7 @@ class Operation(StrEnum):
     """Each value is the name that Trino's OPA plugin gives the operation."""
 
     EXECUTE_QUERY = "ExecuteQuery"
+    IMPERSONATE_USER = "ImpersonateUser"
     SET_SYSTEM_SESSION_PROPERTY = "SetSystemSessionProperty"
 
     # On a catalog.
@@ -82,6 +83,7 @@ class Resource:
     columns: tuple[str, ...] | None = None  # Those selected or updated. `count(*)` selects none.
     function: str | None = None  # A function or procedure of the schema, or, in upper case, one of the table.
     session_property: str | None = None
+    user: str | None = None
     properties: Mapping[str, object] | None = field(default=None, hash=False)  # Of a WITH clause.
 
 
@@ -115,10 +117,12 @@ class Rule:
 class Rules(Protocol):
     """The policy for one statement of one user. Each method may block, and raises TrinoError if it cannot tell."""
 
-    @property
-    def roles(self) -> frozenset[str]:
-        """Those that the user holds in this statement, which `current_groups()` gives."""
-        ...
+    roles: frozenset[str]  # Those that the user holds in this statement, which `current_groups()` gives.
+
+    def together(self, questions: Sequence[Callable[[], object]]) -> None:
+        """Calls all of them, at the same time if that saves waiting."""
+        for ask in questions:
+            ask()
 
     def allows(self, operation: Operation, resource: Resource, target: Resource | None = None) -> bool:
         """`target` is the new name, when something is renamed."""
@@ -152,6 +156,8 @@ class PolicySource(Protocol):
 
     # Whether `follow` carries filters and masks over to a new name. If not, a user whom they bind may not rename.
     follows_renames: bool
+    # Whether its policy was written for Trino, and so must be asked what Trino would ask.
+    mirrors_trino: bool
 
     def rules(self, request: Request, tables: "TableAccess") -> Rules: ...
 

@@ -63,9 +63,15 @@ Creation = s.CreateTable | s.CreateTableAs | s.CreateView | s.CreateMaterialized
 
 def admit(guard: Guard) -> None:
     """What every statement needs. A client can set a property by a header, without SET SESSION."""
-    guard.require(Operation.EXECUTE_QUERY, Resource())
-    for name in guard.request.state.properties:
-        _require_session_property(guard, name)
+    identity, state = guard.request.identity, guard.request.state
+    if identity.actor:
+        actor = guard.as_user(identity.actor, identity.actor_roles)
+        actor.require(Operation.IMPERSONATE_USER, Resource(user=identity.name))
+    needed = [(Operation.EXECUTE_QUERY, Resource()), *map(_setting, state.properties)]
+    likely = [(Operation.ACCESS_CATALOG, Resource(state.catalog.lower()))] if state.catalog else []
+    guard.foresee([*needed, *likely])
+    for question in needed:
+        guard.require(*question)
 
 
 def authorize(execution: Execution, statement: s.Statement) -> Move | None:
@@ -81,10 +87,10 @@ def perform_guarded(execution: Execution, statement: s.Statement, handler: Calla
     return result
 
 
-def _require_session_property(guard: Guard, qualified: str) -> None:
+def _setting(qualified: str) -> tuple[Operation, Resource]:
     catalog, _, name = qualified.rpartition(".")
     operation = Operation.SET_CATALOG_SESSION_PROPERTY if catalog else Operation.SET_SYSTEM_SESSION_PROPERTY
-    guard.require(operation, Resource(catalog or None, session_property=name))
+    return operation, Resource(catalog or None, session_property=name)
 
 
 def require_maintenance(guard: Guard, table: StoredTable, procedure: str) -> None:
@@ -142,7 +148,7 @@ class _Check:
                     _operation("SET_{}_COMMENT", statement.kind), Resource(*self._name(owner or statement.name))
                 )
             case s.CreateFunction():
-                self._on_function(Operation.CREATE_FUNCTION, statement.function.name)
+                self._function_creation(statement)
             case s.DropFunction():
                 self._on_function(Operation.DROP_FUNCTION, statement.name)
             case s.Show():
@@ -153,7 +159,7 @@ class _Check:
                 named = statement.catalog.name if statement.catalog else None
                 guard.require_access(self.execution.catalog_name(named, statement))
             case s.SetSession():
-                _require_session_property(guard, ".".join(part.name for part in statement.name))
+                guard.require(*_setting(".".join(part.name for part in statement.name)))
             case _ if not (isinstance(statement, _CHECKED_ELSEWHERE) or guard.request.identity.is_admin):
                 raise failures.denied("run this statement: that is for administrators")
         return None
@@ -207,15 +213,21 @@ class _Check:
         if isinstance(statement, s.DropSchema):
             if exists or not statement.if_exists:
                 guard.require(Operation.DROP_SCHEMA, Resource(*place))
+            if exists and statement.cascade and not guard.source.mirrors_trino:
+                for name in self._names_in(catalog, schema):
+                    guard.require(Operation.DROP_TABLE, Resource(*name))
             return Move(place, None) if exists else None
         target = catalog, statement.new_name.name
         guard.require(Operation.RENAME_SCHEMA, Resource(*place), Resource(*target))
         if not self._may_rename_unseen:
-            scope = Scope(only(catalog), only(schema), ANYTHING)
-            for name in (name for views in (False, True) for name in execution.listing.all_names(scope, views=views)):
+            for name in self._names_in(catalog, schema):
                 if (found := execution.find(name)) and not guard.sees_whole(found):
                     raise failures.denied(f"rename schema {catalog}.{schema} without seeing all that it holds")
         return Move(place, target)
+
+    def _names_in(self, catalog: str, schema: str) -> list[TableName]:
+        scope = Scope(only(catalog), only(schema), ANYTHING)
+        return [name for views in (False, True) for name in self.execution.listing.all_names(scope, views=views)]
 
     def _creation(self, statement: Creation) -> Move | None:
         name, kind = self._name(statement.name), _CREATED_KINDS.get(type(statement), "table")
@@ -283,6 +295,14 @@ class _Check:
         # Whether any file was rewritten would tell whether one holds such a value.
         if statement.where:
             self.guard.require_whole(table, "choose the files of")
+
+    def _function_creation(self, statement: s.CreateFunction) -> None:
+        written = statement.function.name
+        self._on_function(Operation.CREATE_FUNCTION, written)
+        # A filter may call it, and even a further overload can change what that call means.
+        may_displace = statement.replace or not self.guard.source.mirrors_trino
+        if may_displace and self.execution.resolver.function_texts(self._name(written)):
+            self._on_function(Operation.DROP_FUNCTION, written)
 
     def _on_function(self, operation: Operation, written: QualifiedName) -> None:
         name = self._name(written)

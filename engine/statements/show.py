@@ -8,12 +8,15 @@ from compat.functions import signatures
 from compat.like import like_matcher
 from compat.syntax import statements
 from compat.syntax.nodes import Node
+from compat.syntax.parser import parse_query
+from compat.syntax.text import quote_identifier, quote_string
 from compat.types import BOOLEAN, VARCHAR, Type, Varchar
 from engine.properties import property_text
 from engine.request import Result
 from engine.statements.branches import show_branches
 from engine.statements.execution import Execution
 from engine.statements.functions import stored_signatures
+from engine.statements.queries import query
 from engine.statements.results import listed, literal_rows
 from engine.statements.session_properties import all_properties
 from engine.system.listing import ANYTHING, Relation, Scope, only, relation_of
@@ -94,8 +97,38 @@ _LISTS: dict[str, Callable[[Execution, statements.Show, Constraint], Result]] = 
 }
 
 
+def _names_in_trino(execution: Execution, statement: statements.Show) -> set[str] | None:
+    """Trino lists by a query on `information_schema`, so a policy that was written for it may deny or filter that.
+
+    None if it leaves every name.
+    """
+    if not (execution.guard and execution.guard.source.mirrors_trino):
+        return None
+    source, place = statement.source, []
+    if statement.kind == "schemas":
+        catalog, columns = execution.catalog_name(source[0].name if source else None, statement), "schema_name"
+    elif statement.kind == "tables":
+        (catalog, *place), columns = execution.schema_name(source, statement), "table_name"
+    elif statement.kind == "columns":
+        catalog, *place = execution.table_name(source or (), statement)
+        catalog = execution.catalog_name(catalog, statement)
+        columns = "column_name, data_type, extra_info, comment, ordinal_position"
+    else:
+        return None
+    table = "schemata" if statement.kind == "schemas" else statement.kind
+    tests = [f"{key} = {quote_string(part)}" for key, part in zip(("table_schema", "table_name"), place, strict=False)]
+    where = " AND ".join(["true", *tests])
+    listing = parse_query(f"SELECT {columns} FROM {quote_identifier(catalog)}.information_schema.{table} WHERE {where}")
+    execution.analyzer().query(listing)
+    if not execution.guard.has_applied_rules:
+        return None
+    return {name for batch in query(execution, listing).batches for name in batch.column(0).to_pylist()}
+
+
 def show(execution: Execution, statement: statements.Show) -> Result:
     wanted = ANYTHING
     if statement.pattern is not None:
         wanted = Constraint(tests=(like_matcher(statement.pattern, statement.escape),))
+    if (names := _names_in_trino(execution, statement)) is not None:
+        wanted = Constraint(tests=(*wanted.tests, names.__contains__))
     return _LISTS[statement.kind](execution, statement, wanted)

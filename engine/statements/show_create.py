@@ -10,7 +10,7 @@ from compat.context import Column
 from compat.errors import ErrorCode, TrinoError
 from compat.syntax import statements
 from compat.syntax.text import quote_identifier, quote_string, type_sql
-from engine.catalogs.stored import StoredTable, StoredView
+from engine.catalogs.stored import OWNER, StoredTable, StoredView
 from engine.catalogs.types import iceberg_type, iceberg_value
 from engine.catalogs.views import definition_of
 from engine.materialized import materialization_of
@@ -23,7 +23,6 @@ from engine.statements.results import text
 from engine.statements.schemas import no_such_schema
 from engine.statements.show import resolve
 from engine.statements.table_properties import values_of
-from engine.statements.views import OWNER
 from engine.system.resolver import is_built_in
 
 

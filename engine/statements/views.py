@@ -16,7 +16,7 @@ from compat.syntax.text import type_sql
 from compat.types import INTERVAL_DAY
 from engine.catalogs import failures
 from engine.catalogs.changes import FORMAT_VERSION
-from engine.catalogs.stored import StoredTable, StoredView, TableDefinition, ViewDefinition
+from engine.catalogs.stored import OWNER, StoredTable, StoredView, TableDefinition, ViewDefinition
 from engine.materialized import Materialization, materialization_of, version_of
 from engine.properties import TABLE_PROPERTIES
 from engine.request import Result
@@ -25,9 +25,6 @@ from engine.statements.relations import Stored, creating, kind_of, missing
 from engine.statements.results import counted, done
 from engine.statements.table_properties import COMMENT, define_table
 from engine.statements.tables import output_columns, save_table, stored_columns
-
-# Where Trino records a SECURITY DEFINER view's owner.
-OWNER = "trino.run-as-owner"
 
 Creation = statements.CreateView | statements.CreateMaterializedView
 

@@ -72,7 +72,8 @@ class AuthChain:
         except AuthenticationError as error:
             raise ImpersonationError(actor, claimed_users[0], f": {error}") from None
         is_admin = actor.is_admin and identity.is_among(self.settings.admins)
-        return replace(identity, is_admin=is_admin, may_impersonate=allows, address=actor.address, actor=actor.name)
+        identity = replace(identity, actor=actor.name, actor_roles=actor.roles)
+        return replace(identity, is_admin=is_admin, may_impersonate=allows, address=actor.address)
 
     def _allows(self, actor: Identity, user: str) -> bool:
         return user == actor.name or (self.impersonation is not None and self.impersonation.allows(actor, user))

@@ -10,7 +10,7 @@ from compat.context import Column, TableName
 from compat.errors import ErrorCode, TrinoError
 from engine.catalogs.access import TableAccess
 from engine.policy.privileges import FREE_OPERATIONS, NEEDED, Place, fold, is_open, one_mask, place_of
-from engine.policy.source import Move, Operation, Resource, Rule
+from engine.policy.source import Move, Operation, Resource, Rule, Rules
 from engine.request import Identity, Request
 from engine.settings import SetupError
 from gateway.policy.cedar_file import FILTER, MASK, RESOURCE_TYPES, SHOW, CedarFile, Document, read_policies
@@ -22,6 +22,7 @@ _log = structlog.get_logger()
 
 class CedarSource:
     follows_renames = False
+    mirrors_trino = False
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -53,7 +54,7 @@ class CedarSource:
         return latest[1]
 
 
-class _CedarRules:
+class _CedarRules(Rules):
     def __init__(self, file: CedarFile, identity: Identity) -> None:
         self.roles = identity.roles
         self._file = file

@@ -1,7 +1,7 @@
 """Open Policy Agent, asked as Trino's plugin asks it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
 import httpx
@@ -12,12 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationErr
 from compat.context import TRINO_VERSION, Column, TableName
 from compat.errors import ErrorCode, TrinoError
 from engine.catalogs.access import TableAccess
-from engine.policy.source import Move, Operation, Resource, Rule
+from engine.policy.source import Move, Operation, Resource, Rule, Rules
 from engine.request import Control, Request
 from gateway.addresses import is_loopback
 from gateway.policy.settings import OpaSettings
 
 _CONCURRENT_REQUESTS = 8
+_SHARED_THREADS = 16
 _log = structlog.get_logger()
 
 Document = dict[str, Any]
@@ -50,6 +51,7 @@ class _IndexedMask(_Strict):
 
 class OpaSource:
     follows_renames = False
+    mirrors_trino = True
 
     def __init__(self, settings: OpaSettings) -> None:
         self._settings = settings
@@ -59,27 +61,41 @@ class OpaSource:
         # A proxy has no business with loopback.
         is_remote = not is_loopback(httpx.URL(settings.uri).host)
         self._http = httpx.Client(headers=headers, timeout=settings.timeout_seconds, trust_env=is_remote)
+        self._threads = ThreadPoolExecutor(_SHARED_THREADS, "opa")
 
     def rules(self, request: Request, tables: TableAccess) -> "_OpaRules":
-        return _OpaRules(self._settings, self._http, request)
+        return _OpaRules(self._settings, self._http, self._threads, request)
 
     def follow(self, request: Request, tables: TableAccess, move: Move) -> None:
         """Rego names what it protects, and only its authors can change it."""
 
     def close(self) -> None:
+        self._threads.shutdown(wait=False)
         self._http.close()
 
 
-class _OpaRules:
-    def __init__(self, settings: OpaSettings, http: httpx.Client, request: Request) -> None:
+class _OpaRules(Rules):
+    def __init__(self, settings: OpaSettings, http: httpx.Client, threads: Executor, request: Request) -> None:
         self.roles = request.identity.roles
         self._settings = settings
         self._http = http
+        self._threads = threads
         self._control = request.control
         self._context = {
             "identity": {"user": request.identity.name, "groups": sorted(self.roles)},
             "softwareStack": {"trinoVersion": TRINO_VERSION},
         }
+
+    def together(self, questions: Sequence[Callable[[], object]]) -> None:
+        others = [(ask, self._threads.submit(ask)) for ask in questions[1:]]
+        super().together(questions[:1])
+        for ask, answer in others:
+            # No statement waits for a thread that others keep busy.
+            if answer.cancel():
+                ask()
+            else:
+                with Control.waiting_outside():
+                    answer.result()
 
     def allows(self, operation: Operation, resource: Resource, target: Resource | None = None) -> bool:
         action = {"resource": _document(resource), "targetResource": target and _document(target)}
@@ -167,6 +183,8 @@ class _OpaRules:
 
 
 def _document(resource: Resource) -> Document:
+    if resource.user is not None:
+        return {"user": {"user": resource.user}}
     if resource.session_property is not None:
         if resource.catalog is None:
             return {"systemSessionProperty": {"name": resource.session_property}}

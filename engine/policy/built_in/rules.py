@@ -29,7 +29,7 @@ from engine.policy.privileges import (
     one_mask,
     place_of,
 )
-from engine.policy.source import MaskKind, Operation, Resource, Rule
+from engine.policy.source import MaskKind, Operation, Resource, Rule, Rules
 from engine.request import Request
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from engine.policy.guard import Guard
 
 
-class BuiltInRules:
+class BuiltInRules(Rules):
     """SET ROLE can only take away: grants and exemptions go by `enabled`, and all that restricts by `applicable`."""
 
     def __init__(self, store: "Store", request: Request, tables: TableAccess) -> None:

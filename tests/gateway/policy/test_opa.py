@@ -1,5 +1,6 @@
 """What is made of each answer that a real OPA can give."""
 
+import threading
 from contextlib import closing
 
 import pytest
@@ -7,7 +8,9 @@ import pytest
 from compat.context import Column, TableName
 from compat.errors import TrinoError
 from compat.types import VARCHAR
+from engine.policy.guard import Guard
 from engine.policy.source import Operation, Resource
+from engine.policy.statements import admit
 from engine.request import Identity, Request
 from gateway.policy.opa import OpaSource
 from gateway.policy.settings import OpaSettings
@@ -47,6 +50,29 @@ def test_without_batches_each_name_is_asked_about(opa):
         assert rules.visible_columns(people, ["id", "salary", "ssn"]) == ["id", "ssn"]
         masks = rules.masks(people, [Column("region", VARCHAR), Column("ssn", VARCHAR)])
         assert {name: mask.text for name, mask in masks.items()} == {"ssn": "'***' || substr(ssn, -2)"}
+
+
+def test_impersonation_is_asked_of_the_actor(opa):
+    opa.load("""package trino
+        allow if input.action.operation == "ExecuteQuery"
+        allow if [input.context.identity, input.action] == [
+            {"user": "bi", "groups": ["tools"]}, {"operation": "ImpersonateUser", "resource": {"user": {"user": "ana"}}}
+        ]""")
+    with closing(OpaSource(OpaSettings(uri=opa.uri("allow")))) as source:
+
+        def become(name):
+            identity = Identity("", name, name, actor="bi", actor_roles=frozenset({"tools"}))
+            admit(Guard(source, b"", Request("", "", identity), None))
+
+        become("ana")
+        with pytest.raises(TrinoError, match="Cannot impersonate user root"):
+            become("root")
+
+
+def test_questions_are_asked_together_and_one_failure_fails_all(opa):
+    meeting = threading.Barrier(2, timeout=60)
+    with closing(OpaSource(OpaSettings(uri=opa.uri("allow")))) as source, pytest.raises(ZeroDivisionError):
+        source.rules(REQUEST, None).together([meeting.wait, lambda: meeting.wait() / 0])
 
 
 def test_roles_are_sent_as_groups(opa):

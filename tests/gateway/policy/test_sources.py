@@ -96,6 +96,54 @@ def questions(inputs):
     return found
 
 
+# Each user is allowed everything but one thing that Trino asks about unbidden.
+STRICT_REGO = """
+package trino
+user := input.context.identity.user
+table := input.action.resource.table
+allow if not denied
+denied if {
+    input.action.operation == "SelectFromColumns"
+    [user, table.schemaName] == ["unlisted", "information_schema"]
+}
+denied if {
+    input.action.operation == "SelectFromColumns"
+    user in {"narrow", "filtered", "lent", "keeper"}
+    {"salary", "$path", "made_current_at"}[table.columns[_]]
+}
+batch contains index if some index, _ in input.action.filterResources
+rowFilters contains {"expression": "salary > 2"} if [user, table.tableName] == ["filtered", "people"]
+rowFilters contains {"expression": "salary > 2", "identity": "root"} if [user, table.tableName] == ["lent", "people"]
+rowFilters contains {"expression": "salary > 2", "identity": "keeper"} if [user, table.tableName] == ["kept", "people"]
+rowFilters contains {"expression": "table_name <> 'people'"} if [user, table.tableName] == ["lent", "tables"]
+"""
+STRICT_ANSWERS = [
+    ("unlisted", "SHOW SCHEMAS", shop.DENIED),
+    ("unlisted", "SHOW TABLES", shop.DENIED),
+    ("unlisted", "DESCRIBE people", shop.DENIED),
+    ("lent", "SHOW TABLES", [["regions"]]),
+    ("narrow", "SELECT count(id) FROM people", [[4]]),
+    ("narrow", "SELECT count(id) FROM (SELECT * FROM people)", shop.DENIED),
+    ("narrow", "SELECT count(id) FROM (SELECT id, salary + 1 FROM people)", shop.DENIED),
+    ("narrow", 'SELECT count("$path") FROM regions', shop.DENIED),
+    ("narrow", 'SELECT made_current_at FROM "regions$history"', shop.DENIED),
+    ("filtered", "SELECT count(id) FROM people", shop.DENIED),
+    ("kept", "SELECT count(id) FROM people", shop.DENIED),
+    ("lent", "SELECT count(id) FROM people", [[2]]),
+]
+
+
+def strict_answers(opa, user):
+    opa.load(STRICT_REGO)
+    answers = [(name, sql, user(name).outcome(sql)) for name, sql, _ in STRICT_ANSWERS]
+    opa.load(shop.REGO)
+    return answers
+
+
+def test_what_trino_denies_is_denied(opa, opa_server):
+    assert strict_answers(opa, lambda name: opa_server.user(name).but(schema="shop")) == STRICT_ANSWERS
+
+
 def test_trino_asks_and_answers_the_same(opa, opa_server, tmp_path):
     def run(user):
         before = len(opa.inputs())
@@ -106,6 +154,7 @@ def test_trino_asks_and_answers_the_same(opa, opa_server, tmp_path):
     keys = {f"opa.policy.{key.replace('_', '-')}": opa.uri(rule) for key, rule in RULES.items()}
     with running_trino(tmp_path, access_control={"access-control.name": "opa", **keys}) as trino:
         User(trino, user="root", schema="shop")(*shop.TABLES)
+        assert strict_answers(opa, lambda name: User(trino, user=name, schema="shop")) == STRICT_ANSWERS
         their_answers, theirs = run(lambda name: User(trino, user=name, schema="shop"))
     our_answers, ours = run(users_of(opa_server))
     assert our_answers == their_answers == shop.ANSWERS
@@ -128,7 +177,8 @@ def test_an_answer_that_cannot_be_enforced_fails_the_query(opa, opa_server):
     assert outcome("allow := null") == outcome("allow := true\nrowFilters := [{}]") == "PERMISSION_DENIED"
     for text in ["id =", "id = 1) OR (true", "nothing", "id", "random() < 2", "id IN (SELECT id FROM people)"]:
         assert filtered(text) == "INVALID_ROW_FILTER", text
-    assert outcome('allow := true\ncolumnMask := {"expression": "scramble(id)"}') == "INVALID_COLUMN_MASK"
+    mask = '{"index": 0, "viewExpression": {"expression": "scramble(id)"}}'
+    assert outcome(f"allow := true\nbatchColumnMasks := [{mask}]") == "INVALID_COLUMN_MASK"
 
     # A filter reads other tables as the user, unless it names someone else.
     lookup = "id IN (SELECT regionkey FROM tpch.tiny.region WHERE name = 'AMERICA')"

@@ -19,10 +19,6 @@ def name_of(expression: ir.Expression) -> str:
     return expression.operation.name if isinstance(expression, ir.Call) else ""
 
 
-def filtered(source: p.Plan, terms: Sequence[ir.Expression]) -> p.Plan:
-    return p.Filter(source, forms.all_of(terms)) if terms else source
-
-
 def _branches(term: ir.Expression) -> list[list[ir.Expression]]:
     if ir.is_call(term, "$or"):
         return [branch for child in term.children for branch in _branches(child)]

@@ -8,9 +8,9 @@ from compat import plan as p
 from compat.context import Tuning
 from compat.functions import forms
 from compat.planning import costs
-from compat.planning.conditions import filtered, join_keys
+from compat.planning.conditions import join_keys
 from compat.planning.estimates import Estimator
-from compat.rewrites.traversal import Descent
+from compat.rewrites.traversal import Descent, filtered
 
 # Below so many rows, a further stage costs more than the other cores save.
 _ONE_TASK_ROWS = 400_000

@@ -7,12 +7,11 @@ from compat import ir
 from compat import plan as p
 from compat.context import Tuning
 from compat.functions.comparisons import is_native
-from compat.planning.conditions import filtered
 from compat.planning.estimates import Estimator
 from compat.planning.graph import Graph
 from compat.planning.ordering import JoinOrder
 from compat.planning.regions import Region, is_region
-from compat.rewrites.traversal import Descent
+from compat.rewrites.traversal import Descent, filtered
 
 # The search takes time cubic in the number of members.
 _MOST_MEMBERS = 32

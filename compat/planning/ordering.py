@@ -9,10 +9,11 @@ from compat import plan as p
 from compat.context import Tuning
 from compat.functions import forms
 from compat.planning import costs
-from compat.planning.conditions import filtered, key_pairs
+from compat.planning.conditions import key_pairs
 from compat.planning.estimates import OTHER_TERM_SHARE, Estimate, Estimator, join_rows
 from compat.planning.graph import Graph
 from compat.planning.selectivity import Spread
+from compat.rewrites.traversal import filtered
 
 # How many partial plans of each size are built upon. Up to five members, that is all of them.
 _BEAM = 12

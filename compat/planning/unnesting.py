@@ -11,7 +11,8 @@ from compat import plan as p
 from compat import types as t
 from compat.functions import forms
 from compat.functions.resolution import apply
-from compat.planning.conditions import filtered, is_exact_equality, key_pairs, terms_of
+from compat.planning.conditions import is_exact_equality, key_pairs, terms_of
+from compat.rewrites.traversal import filtered
 
 _NULL_WITHOUT_ROWS = ("sum", "avg", "min", "max")
 # Writing projections into one another can double an expression's size each time.

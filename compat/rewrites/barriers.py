@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from compat import ir
 from compat.functions import forms
-from compat.plan import Aggregate, Barrier, Filter, Join, Plan, Project, Scan, Sort, Union, symbols_of
+from compat.plan import Aggregate, Barrier, Filter, Join, Plan, Project, Scan, Sort, Union, substituted, symbols_of
 from compat.rewrites.leakproof import is_leakproof_step
 from compat.rewrites.traversal import Descent
 from compat.spark.sql import COMPILATION, Sql, Value, sql
@@ -69,10 +69,7 @@ def _is_small(value: ir.Expression) -> bool:
 
 
 def _substituted(terms: Terms, values: Mapping[ir.Symbol, ir.Expression]) -> Terms:
-    def substitute(part: ir.Expression) -> ir.Expression | None:
-        return values[part] if isinstance(part, ir.Symbol) else None
-
-    return [term.rewrite(substitute) for term in terms if symbols_of(term) <= values.keys()]
+    return [substituted(term, values) for term in terms if symbols_of(term) <= values.keys()]
 
 
 def _safe_copy(term: ir.Expression) -> ir.Expression | None:

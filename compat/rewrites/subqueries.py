@@ -29,7 +29,7 @@ from compat.plan import (
     symbols_of,
 )
 from compat.rewrites.decorrelation import Domain
-from compat.rewrites.traversal import Descent
+from compat.rewrites.traversal import Descent, filtered
 
 
 def simplify_subqueries(root: Plan, symbols: Symbols) -> Plan:
@@ -45,13 +45,9 @@ def simplify_subqueries(root: Plan, symbols: Symbols) -> Plan:
     return visit(root)
 
 
-def _filtered(source: Plan, terms: list[ir.Expression]) -> Plan:
-    return Filter(source, forms.all_of(terms)) if terms else source
-
-
 def _split(filter_: Filter, is_later: Callable[[ir.Expression], bool]) -> Filter:
     terms = ir.conjuncts(filter_.predicate)
-    first = _filtered(filter_.source, [term for term in terms if not is_later(term)])
+    first = filtered(filter_.source, [term for term in terms if not is_later(term)])
     return Filter(first, forms.all_of([term for term in terms if is_later(term)]))
 
 
@@ -100,7 +96,7 @@ def _exact_in(
 
     def exists(test: Callable[[ir.Expression], ir.Expression]) -> ir.Expression:
         plan = rows()
-        return ir.Subquery(t.BOOLEAN, "exists", _filtered(plan, ir.conjuncts(test(plan.outputs[0]))))
+        return ir.Subquery(t.BOOLEAN, "exists", filtered(plan, ir.conjuncts(test(plan.outputs[0]))))
 
     if _suits_spark(membership):
         is_found: ir.Expression = ir.Subquery(t.BOOLEAN, "in", rows(), (value,))
@@ -193,7 +189,7 @@ def _lateral_join(join: Join, symbols: Symbols) -> Plan:
     if join.kind == "inner" or join.condition == ir.TRUE:
         grafted = _grafted(join.right, join.left, may_change_count=join.kind == "inner")
         if grafted is not None:
-            return _filtered(grafted, ir.conjuncts(join.condition))
+            return filtered(grafted, ir.conjuncts(join.condition))
     domain = Domain(join.left, join.right, symbols)
     rows, keys = domain.evaluate(join.right)
     condition = forms.all_of([domain.matches(keys), *ir.conjuncts(join.condition)])

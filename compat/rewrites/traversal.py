@@ -1,10 +1,15 @@
-"""Visiting everything beneath a node."""
+"""What rewrites share: visiting everything beneath a node, and filtering by any number of terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from compat import ir
-from compat.plan import OnPlan, Plan, Reference
+from compat.functions import forms
+from compat.plan import Filter, OnPlan, Plan, Reference
+
+
+def filtered(source: Plan, terms: Sequence[ir.Expression]) -> Plan:
+    return Filter(source, forms.all_of(terms)) if terms else source
 
 
 class Descent:

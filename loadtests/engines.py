@@ -37,6 +37,7 @@ class Engine:
     url: str
     token_for: Callable[[str], str] | None = None
     flight_url: str | None = None
+    authority: Path | None = None  # The one that signed its certificate.
 
     def connection_options(self, schema: str, is_cached: bool, user: str = USER) -> dict[str, Any]:
         """The arguments of the Python client's `connect`."""
@@ -49,6 +50,7 @@ class Engine:
             "session_properties": {"result_cache_enabled": str(is_cached).lower()} if self.name == FLOEGATE else {},
             "http_headers": {"Authorization": f"Bearer {self.token_for(user)}"} if self.token_for else {},
             "request_timeout": 600,
+            "verify": str(self.authority) if self.authority else True,
         }
 
     @contextmanager
@@ -77,10 +79,11 @@ class Engine:
             rows, checksum, nanos = map(int, details.split())
             return Answer(["rows", "checksum"], ["bigint", "bigint"], [[rows, checksum]], nanos / 1e9)
 
-        options = self.connection_options(schema, is_cached)
-        pairs = {"sessionProperties": options["session_properties"], "extraHeaders": options["http_headers"]}
-        properties = [f"{name}={key}:{value}" for name, given in pairs.items() for key, value in given.items()]
-        address = f"{self.url.replace('http:', 'jdbc:trino:')}/{CATALOG}/{schema}"
+        session = self.connection_options(schema, is_cached)["session_properties"]
+        properties = [f"sessionProperties={name}:{value}" for name, value in session.items()]
+        if self.token_for:
+            properties += ["SSL=true", f"SSLTrustStorePath={self.authority}", f"accessToken={self.token_for(USER)}"]
+        address = f"jdbc:trino://{self.url.partition('://')[2]}/{CATALOG}/{schema}"
         command = [java.jdk(17, 21, 25), "-Xmx1g", "-cp", java.artifact(_JDBC_DRIVER)]
         command += [Path(__file__).with_name("Reader.java"), address, f"user={USER}", *properties]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as reader:

@@ -1,5 +1,6 @@
 """Where the tables are, and how each engine is started on them with equal memory."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from loadtests.engines import CATALOG, FLOEGATE, TRINO, USER, Engine
+from tests.stack.certificates import Authority
 from tests.stack.floegate import running_server
 from tests.stack.issuer import AUDIENCE, Issuer
 from tests.stack.minio import REGION, running_minio
@@ -36,6 +38,7 @@ class Site:
     trino_catalog: dict[str, str]
     floegate_configuration: str = ""
     token_for: Callable[[str], str] | None = None
+    authority: Path | None = None
 
     @contextmanager
     def trino(self, is_awaited: bool = True) -> Iterator[Engine]:
@@ -50,7 +53,8 @@ class Site:
         half = f"{self.memory_mib // 2}MiB"
         configuration = f'[spark]\nnative_memory = "{half}"\n{self.floegate_configuration}'
         with running_server(self.directory / "floegate", configuration, heap=half, wait_for_spark=is_awaited) as server:
-            yield Engine(FLOEGATE, server.url, self.token_for, server.flight_url if is_awaited else None)
+            flight_url = server.flight_url if is_awaited else None
+            yield Engine(FLOEGATE, server.url, self.token_for, flight_url, self.authority)
 
 
 @contextmanager
@@ -98,4 +102,10 @@ def _lake(directory: Path, memory_mib: int) -> Iterator[Site]:
             "s3.aws-secret-key": "none",
         }
         catalog = f'[catalogs.{CATALOG}]\ntype = "rest"\nuri = "{uri}"\nwarehouse = "{WAREHOUSE}"\n'
-        yield Site(Storage.LAKE, directory, memory_mib, trino_catalog, issuer.configuration + catalog, token_for)
+        # The JDBC driver sends a token only over TLS.
+        authority = Authority(directory / "tls")
+        # In the Python client, these would override the authority that it is told to trust.
+        for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+            os.environ.pop(variable, None)
+        configuration = f'{issuer.configuration}{catalog}[server.tls]\ncertificate = "{authority.server}"\n'
+        yield Site(Storage.LAKE, directory, memory_mib, trino_catalog, configuration, token_for, authority.file)

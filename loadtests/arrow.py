@@ -38,6 +38,8 @@ def _adbc(engine: Engine, schema: str) -> Iterator[Run]:
     options = {f"adbc.flight.sql.rpc.call_header.x-trino-{name}": value for name, value in state.items()}
     if engine.token_for:
         options["adbc.flight.sql.authorization_header"] = f"Bearer {engine.token_for(USER)}"
+    if engine.authority:
+        options["adbc.flight.sql.client_option.tls_root_certs"] = engine.authority.read_text()
     assert engine.flight_url
     with dbapi.connect(engine.flight_url, options, autocommit=True) as connection:
         yield run

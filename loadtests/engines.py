@@ -63,7 +63,9 @@ class Engine:
             columns = cursor.description or ()
             return Answer([column.name for column in columns], [column.type_code for column in columns], rows, seconds)
 
-        with closing(Connection(**self.connection_options(schema, is_cached) | {"catalog": catalog})) as connection:
+        options = self.connection_options(schema, is_cached)
+        options["catalog"] = catalog
+        with closing(Connection(**options)) as connection:
             yield run
 
     @contextmanager

@@ -21,6 +21,7 @@ class FileOptions:
     null_string: str | None = None
     decimal_separator: str | None = None
     date_order: str | None = None
+    escape_formulas: bool | None = None
     all_varchar: bool = False
     types: tuple[tuple[str, Type], ...] = ()
     truncate_nanoseconds: bool = False

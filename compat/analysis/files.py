@@ -45,6 +45,7 @@ _OPTIONS: dict[str, Mapping[str, Option]] = {
         "null_string": Option(t.VARCHAR),
         "decimal_separator": one_of(".", ","),
         "date_order": one_of("dmy", "mdy", "ymd"),
+        "escape_formulas": FLAG,
         "types": Option(t.Map(t.VARCHAR, t.VARCHAR)),
     },
     "json": _TEXT,

@@ -11,11 +11,12 @@ from compat.errors import ErrorCode, TrinoError, not_supported
 from compat.syntax import nodes, statements
 from compat.syntax.catalog_statements import ShowSecrets
 from compat.syntax.parser import Parsed
-from compat.types import UNKNOWN, Type
+from compat.types import UNKNOWN, VARCHAR, Type
 from engine.binding.kinds import Arguments, Binding, ClientRows, Description, Ingestion
 from engine.binding.uploads import uploaded
 from engine.binding.values import literal_rows, trino_type
 from engine.catalogs.stored import StoredTable
+from engine.files.formats.rows import with_leaves
 from engine.request import Result
 from engine.statements.execution import Execution
 from engine.statements.planning import analyze
@@ -143,8 +144,16 @@ def _ingest(execution: Execution, ingestion: Ingestion) -> Result:
     columns = tuple(nodes.Identifier(column, quoted=True) for column in ingestion.rows.schema.names)
     exists = execution.find(execution.table_name(name, name[0])) is not None
     with uploaded(ingestion.rows, execution.tables) as table:
-        query = _select([nodes.Parameter(index) for index in range(len(columns))], table)
+        items = [nodes.Parameter(index) for index in range(len(columns))]
         if ingestion.if_exists == "append" if exists else not ingestion.may_create:
-            return execution.perform(statements.Insert(name, query, columns))
+            return execution.perform(statements.Insert(name, _select(items, table), columns))
         must_replace = exists and ingestion.if_exists == "replace"
+        query = _select(items, _with_text_for_unknown(table))
         return execution.perform(statements.CreateTableAs(name, query, columns, replace=must_replace))
+
+
+def _with_text_for_unknown(table: Table) -> Table:
+    """A data frame's column with no value has no type, and a new table needs one."""
+    types = (with_leaves(each.type, lambda leaf: VARCHAR if leaf == UNKNOWN else leaf) for each in table.columns)
+    columns = (replace(column, type=type_) for column, type_ in zip(table.columns, types, strict=True))
+    return replace(table, columns=tuple(columns))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -10,17 +10,15 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from compat import types as t
 from compat.context import Column, Table, TableName
 from compat.errors import not_supported
-from compat.types import Type
 from engine.binding.kinds import ClientRows
 from engine.binding.values import held_batches, trino_type
 from engine.catalogs import changes, failures
 from engine.catalogs.access import TableAccess
 from engine.catalogs.stored import StoredTable, TableDefinition
 from engine.catalogs.types import schema_of
-from engine.files.formats.rows import in_groups
+from engine.files.formats.rows import held_as, in_groups, with_leaves
 from engine.request import Control
 from engine.system.listing import SYSTEM
 
@@ -43,7 +41,7 @@ def uploaded(rows: ClientRows, tables: TableAccess) -> Iterator[Table]:
     types = [trino_type(field.type) for field in rows.schema]
     if not types:
         raise not_supported("Loading rows that have no columns")
-    schema = schema_of(Column(f"c{index}", _file_type(type_)) for index, type_ in enumerate(types))
+    schema = schema_of(Column(f"c{index}", with_leaves(type_, held_as)) for index, type_ in enumerate(types))
     rows.folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=rows.folder) as folder:
         metadata = changes.new_metadata(TableDefinition(schema), f"file://{folder}", uuid4())
@@ -53,22 +51,6 @@ def uploaded(rows: ClientRows, tables: TableAccess) -> Iterator[Table]:
         )
         columns = (Column(f"?{index}", type_, stored_name=f"c{index}") for index, type_ in enumerate(types))
         yield Table(_NAME, tuple(columns), tables.read(awaited).source)
-
-
-def _file_type(type_: Type) -> Type:
-    """The type whose Parquet form is how Spark holds a stored `type_`."""
-    match type_:
-        case t.Time() | t.INTERVAL_DAY:
-            return t.BIGINT
-        case t.UUID | t.UNKNOWN:
-            return t.VARCHAR
-        case t.Array(element):
-            return t.Array(_file_type(element))
-        case t.Map(key, value):
-            return t.Map(_file_type(key), _file_type(value))
-        case t.Row(fields):
-            return t.Row(tuple(replace(field, type=_file_type(field.type)) for field in fields))
-    return type_
 
 
 def _receive(table: StoredTable, rows: ClientRows, folder: Path) -> StoredTable:

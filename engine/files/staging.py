@@ -20,10 +20,9 @@ from engine.catalogs.stored import StoredTable, TableDefinition
 from engine.catalogs.types import schema_of
 from engine.files import failures
 from engine.files.addresses import shown
-from engine.files.formats.rows import Rows, in_groups, with_leaves
+from engine.files.formats.rows import Rows, held_as, in_groups, with_leaves
 
 _PATH = "$path"
-_HELD_AS: dict[t.Type, t.Type] = {t.Time(6): t.BIGINT, t.UUID: t.VARCHAR}
 # A file is one task's work.
 _GROUPS_PER_FILE = 4
 
@@ -67,7 +66,7 @@ def stage(name: TableName, rows: Rows, work: Path, check_size: Callable[[int], N
 
 def _stored(type_: t.Type) -> t.Type:
     """The type under which Spark reads the values as the translator expects them."""
-    return with_leaves(type_, lambda leaf: _HELD_AS.get(leaf, leaf), spark_names=True)
+    return with_leaves(type_, held_as, spark_names=True)
 
 
 def _write(rows: Rows, schema: pa.Schema, folder: Path, check_size: Callable[[int], None]) -> list[DataFile]:

@@ -7,7 +7,7 @@ import socket
 import threading
 from typing import TYPE_CHECKING
 
-from gateway.addresses import shown_url, url_of
+from gateway.addresses import is_loopback, shown_url, url_of
 from gateway.configuration import Settings
 from gateway.http.door import Door
 from gateway.queries.service import QueryService
@@ -16,6 +16,17 @@ if TYPE_CHECKING:
     from gateway.flight.server import FlightSqlServer
 
 _STOP_SECONDS = 2
+
+
+def exposure(settings: Settings) -> str:
+    """pyarrow turns off gRPC's limit on a message, and offers no way to set one."""
+    tls = settings.server.tls
+    if is_loopback(settings.server.host) or (tls and tls.client_ca and tls.require_client_certificate):
+        return ""
+    return (
+        "\nWarning: whoever reaches that port can fill the gateway's memory without logging in."
+        " Keep it from untrusted networks, or set flight.enabled = false."
+    )
 
 
 class FlightPort:
@@ -43,7 +54,7 @@ class FlightPort:
                 reason = os.strerror(error.errno) if error.errno else error
                 return f"Flight SQL is off: port {port} cannot be used ({reason}). Choose another with flight.port."
             self._server = server
-        return f"Flight SQL is on {shown_url(scheme, host, server.port)}."
+        return f"Flight SQL is on {shown_url(scheme, host, server.port)}.{exposure(self._settings)}"
 
     def close(self) -> None:
         with self._lock:

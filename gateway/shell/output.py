@@ -6,6 +6,7 @@ from contextlib import closing
 
 from rich.cells import cell_len
 
+from compat.syntax.redaction import redact
 from gateway.shell.connection import Column, Row, StatementError, Step, Steps
 from gateway.shell.formats import Format, Lines, lines_of
 from gateway.shell.table import draw_table
@@ -99,7 +100,8 @@ def show_error(error: StatementError, sql: str, origin: str) -> None:
     """`origin` is what comes before the message, such as a file's name and line."""
     show_problem(f"{origin}{error.name}: {error}")
     lines = sql.split("\n")
-    if error.position is None or not 0 < error.position.line <= len(lines):
+    # A script's errors end up in logs.
+    if error.position is None or not 0 < error.position.line <= len(lines) or redact(sql) != sql:
         return
     line, column = lines[error.position.line - 1].replace("\t", " ").rstrip("\r"), error.position.column - 1
     start = max(0, column - _CHARACTERS_BEFORE_CARET)

@@ -72,7 +72,7 @@ def _spooled(reach: Reach, entries: Sequence[Entry], options: FileOptions) -> tu
                     raise failures.malformed(entry.address, reason)
                 positions = {name: position for position, name in enumerate(file.names)}
                 for records in file.batches():
-                    arrays = _arrays(records, [positions[name] for name in first.names], options)
+                    arrays = _arrays(file, records, [positions[name] for name in first.names], options)
                     writer.write_batch(pa.record_batch(arrays, schema=schema))
                     addresses.append(entry.address)
     if first is None:
@@ -80,8 +80,8 @@ def _spooled(reach: Reach, entries: Sequence[Entry], options: FileOptions) -> tu
     return first, Spool(reach.enter_context(pq.ParquetFile(path, pre_buffer=False)), addresses, reach.control)
 
 
-def _arrays(records: Records, order: Sequence[int], options: FileOptions) -> list[pa.Array]:
-    rows, lines = records
-    cells = pa.array(rows, pa.list_(pa.string())).flatten()
+def _arrays(file: CsvFile, records: Records, order: Sequence[int], options: FileOptions) -> list[pa.Array]:
+    _, lines = records
+    cells = file.cells(records)
     cells = pc.if_else(pc.is_in(cells, pa.array(["", options.null_string or ""])), None, cells)
     return [*(cells.take(np.arange(start, len(cells), len(order))) for start in order), pa.array(lines, pa.int64())]

@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO
 
+import pyarrow as pa
+
 from compat.errors import TrinoError
 from compat.files import FileOptions
 from engine.files import failures
 from engine.files.formats.csv_layout import find_layout, reader
+from engine.files.formats.formulas import first_escaped, unescaped
 from engine.files.formats.rows import BATCH_CHARACTERS, column_names
 from engine.files.formats.text import MOST_CHARACTERS, undecodable
 
@@ -56,8 +59,23 @@ class CsvFile:
         except csv.Error as error:
             raise self._misquoted(error, self._skip + 1) from None
         self.header = first if self.layout.has_header else []
-        self.names = column_names(self.header or [""] * len(first))
+        written = self.cells(([first], [self._skip + 1])).to_pylist() if self.header else [""] * len(first)
+        self.names = column_names(written)
         self._first: Records = ([], []) if self.header else ([first], [self._skip + 1])
+
+    def cells(self, records: Records) -> pa.Array:
+        """Those of rows of one width, row after row."""
+        rows, lines = records
+        cells = pa.array(rows, pa.list_(pa.string())).flatten()
+        if self._options.escape_formulas is False or (index := first_escaped(cells)) is None:
+            return cells
+        if self._options.escape_formulas:
+            return unescaped(cells)
+        reason = (
+            f"the apostrophe in {failures.quoted(cells[index].as_py())} may be there only for spreadsheets, as COPY"
+            " writes it. Remove it with escape_formulas => true, or keep it with escape_formulas => false"
+        )
+        raise failures.ambiguous(self._address, reason, lines[index // len(rows[0])])
 
     def _lines(self, text: IO[str]) -> Iterator[str]:
         count = 0

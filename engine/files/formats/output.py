@@ -11,11 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from engine.files.formats.formulas import escaped
 from engine.files.formats.rows import in_groups
-
-# A spreadsheet runs a cell that starts like this. A plain number is only a number to it.
-_FORMULA = r"^(?:\s*[-=+@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r])"
-_NUMBER = r"^[-+]\d+(?:\.\d+)?$"
 
 
 def write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
@@ -36,8 +33,7 @@ def csv_pieces(
         for column in columns:
             texts = _texts(column)
             if escape_formulas and pa.types.is_large_string(column.type):
-                is_formula = pc.and_not(*(pc.match_substring_regex(texts, each) for each in (_FORMULA, _NUMBER)))
-                texts = pc.if_else(is_formula, pc.binary_join_element_wise("'", texts, ""), texts)
+                texts = escaped(texts)
             quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
             fields.append(pc.if_else(pc.match_substring_regex(texts, special), quoted, texts).fill_null(""))
         rows = pc.binary_join_element_wise(*fields, delimiter)

@@ -72,6 +72,13 @@ def with_leaves(type_: t.Type, change: Callable[[t.Type], t.Type], spark_names: 
     return change(type_)
 
 
+def held_as(leaf: t.Type) -> t.Type:
+    """The type whose Parquet form is how Spark holds a stored `leaf`."""
+    if isinstance(leaf, t.Time) or leaf == t.INTERVAL_DAY:
+        return t.BIGINT
+    return t.VARCHAR if leaf in (t.UUID, t.UNKNOWN) else leaf
+
+
 def in_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """Each is of a good size for one of Parquet's row groups."""
     group, size = [], 0

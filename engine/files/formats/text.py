@@ -101,7 +101,10 @@ class Texts:
 def undecodable(address: str, error: UnicodeError, lines_read: int) -> TrinoError:
     passed = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
     name = error.encoding.upper() if isinstance(error, UnicodeDecodeError) else "in the given encoding"
-    reason = f"it is not valid {name}. Name its encoding, such as encoding => 'windows-1252'"
+    reason = (
+        f"it is not valid {name}. Save it as UTF-8 (in Excel, 'CSV UTF-8'), or name its encoding. Excel's plain CSV"
+        " from Western Europe or the Americas needs read_csv(path, encoding => 'windows-1252')"
+    )
     return failures.ambiguous(address, reason, lines_read + passed + 1)
 
 

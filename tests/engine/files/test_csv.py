@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from compat import types as t
+from engine.files.formats.output import csv_pieces
 
 CLEAN = 'id,name,price,day\n1,Zoë,1234.5,2024-01-15\n2,"Smith, J",2.25,2024-02-03\n'
 EUROPEAN = "id;name;price;day\n1;Zoë;1.234,5;15.01.2024\n2;Smith, J;2,25;03.02.2024\n"
@@ -128,6 +129,9 @@ def test_shapes_of_table(reader, text, columns, rows):
         ("a;b\nx;5\ny;1.234\n", "line 3: '1.234'", {"decimal_separator": ","}, [("x", 5), ("y", 1234)]),
         ('a,b\nx,"1,234"\n', "line 2: '1,234'", {"decimal_separator": "."}, [("x", 1234)]),
         ("a\nx\nZoë\n".encode("cp1252"), "line 3: it is not valid", {"encoding": "cp1252"}, [("x",), ("Zoë",)]),
+        ("a;b\r\nZoë;€\r\n".encode("cp1252"), "line 2: it is not", {"encoding": "windows-1252"}, [("Zoë", "€")]),
+        ("a,b\nx,y\nz,'=1\n", "line 3: the apostrophe", {"escape_formulas": False}, [("x", "y"), ("z", "'=1")]),
+        ("a\n'tis\n'+47 123\n", "line 3: the apostrophe", {"escape_formulas": True}, [("'tis",), ("+47 123",)]),
         ("land,2019\nFR,1.5\n", "line 1: this row", {"header": True}, [("FR", 1.5)]),
         ("a,b\nx,1\nTotal,1\n", "line 3: the last row", {"footer": 1}, [("x", 1)]),
         ("a,b\nx,1\n(1 row)\n", "line 3: expected 2 fields", {"footer": 1}, [("x", 1)]),
@@ -229,3 +233,18 @@ def test_a_random_table_saved_in_a_random_way_reads_back(reader, seed):
         text.write(ending * (chance.random() < 0.05))
     path = reader.save("a.csv", text.getvalue().encode(chance.choice(["utf-8", "utf-8-sig", "utf-16"])))
     assert reader.rows(path) == [tuple(value for value, _ in row) for row in table]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_text_that_copy_wrote_reads_back(reader, seed):
+    chance = random.Random(seed)
+    names, is_escaped = ["a", "-b", "c d"][: chance.randint(1, 3)], chance.random() < 0.8
+    marks = [*"''=+-@5xé \t\r\n,;|#\"\\", "NULL"]
+    rows = [
+        tuple("".join(chance.choices(marks, k=chance.randint(0, 4))) or None for _ in names)
+        for _ in range(chance.choice([1, 3, 30]))
+    ]
+    batch = pa.record_batch([pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)], names)
+    path = reader.save("a.csv", b"".join(csv_pieces(names, [batch], chance.choice(",;\t"), True, is_escaped)))
+    columns = ", ".join(f"{name} varchar" for name in names)
+    assert reader.read(path, all_varchar=True, escape_formulas=is_escaped) == (columns, rows)

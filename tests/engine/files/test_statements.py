@@ -114,6 +114,9 @@ def test_what_a_spreadsheet_would_run_stays_text(server, folder):
     query = """SELECT * FROM (VALUES ('=1+1', -1), (' @x', -2), ('-5', -3), ('a;=b', -4)) t("+h", n)"""
     server.query(f"COPY ({query}) TO '{folder}/a.csv'")
     assert (folder / "a.csv").read_text() == "'+h,n\n'=1+1,-1\n' @x,-2\n-5,-3\n\"a;=b\",-4\n"
+    assert server.error(f"SELECT * FROM '{folder}/a.csv'")["errorName"] == "AMBIGUOUS_FILE"
+    exact = f"""SELECT "+h", n FROM read_csv('{folder}/a.csv', escape_formulas => true) ORDER BY n DESC"""
+    assert server.rows(exact) == [["=1+1", -1], [" @x", -2], ["-5", -3], ["a;=b", -4]]
     server.query(f"COPY ({query} LIMIT 1) TO '{folder}/a.tsv' WITH (escape_formulas = false, header = false)")
     assert (folder / "a.tsv").read_text() == "=1+1\t-1\n"
 

@@ -151,6 +151,12 @@ def test_ingest_keeps_every_type(connection):
     assert [column.combine_chunks() for column in table.columns] == list(STORED.values())
 
 
+def test_a_new_table_takes_columns_with_no_value_as_text(connection):
+    assert ingest(connection, "valueless", pa.table({"n": [1], "note": [None], "tags": [[]]})) == 1
+    assert ingest(connection, "valueless", pa.table({"n": [2], "note": ["x"], "tags": [["y"]]}), "append") == 1
+    assert rows(connection, "SELECT * FROM valueless ORDER BY n") == [[1, None, []], [2, "x", ["y"]]]
+
+
 def test_ingest_modes(server, connection, schema):
     def numbers(*values):
         labels = pa.array(["x"] * len(values), pa.string()).dictionary_encode()

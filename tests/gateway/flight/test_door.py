@@ -10,6 +10,8 @@ from pyarrow import flight
 
 from engine.request import Result
 from gateway.auth import api_keys
+from gateway.configuration import Settings
+from gateway.flight.port import exposure
 from tests.gateway.fakes import NUMBERS, batches
 from tests.gateway.flight.clients import as_user, ask, command, connect, refusal, rows
 from tests.gateway.provider import FakeProvider, login_of
@@ -209,6 +211,12 @@ def test_a_message_that_is_not_a_command_is_refused(gateway, body):
         ):
             with pytest.raises(flight.FlightServerError, match=r"NOT_SUPPORTED|GENERIC_USER_ERROR"):
                 call()
+
+
+def test_a_port_that_other_machines_can_reach_comes_with_a_warning():
+    assert exposure(Settings()) == ""
+    exposed = Settings().model_copy(update={"server": Settings().server.model_copy(update={"host": "0.0.0.0"})})
+    assert "flight.enabled = false" in exposure(exposed)
 
 
 def test_a_port_that_is_taken_leaves_http_serving(start_gateway):

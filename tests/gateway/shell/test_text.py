@@ -8,7 +8,10 @@ import re
 
 import pytest
 
+from compat.errors import Position
+from gateway.shell.connection import StatementError
 from gateway.shell.formats import Format, lines_of
+from gateway.shell.output import show_error
 from gateway.shell.scripts import is_complete, pieces
 from gateway.shell.table import draw_table
 from gateway.shell.terminal import visible
@@ -78,3 +81,16 @@ def test_commands_are_told_from_statements():
 def test_a_statement_goes_on_until_its_semicolon(text):
     assert not is_complete(text)
     assert is_complete("SELECT 1; -- done")
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_shown"),
+    [
+        ("SELECT 'hush' x y", True),
+        ("CREATE SECRET s (TYPE bearer, TOKN 'hush')", False),
+        ("SELECT x FROM 'https://files.example.com/a.csv?token=hush'", False),
+    ],
+)
+def test_an_error_repeats_no_line_that_can_hold_credentials(capsys, sql, is_shown):
+    show_error(StatementError("SYNTAX_ERROR", "wrong", Position(1, 8)), sql, "")
+    assert ("hush" in capsys.readouterr().err) == is_shown

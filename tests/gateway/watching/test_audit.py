@@ -243,5 +243,8 @@ def test_the_engine_tells_which_tables_a_statement_reads_and_writes(server):
     assert recorded("EXPLAIN (TYPE VALIDATE) DELETE FROM audited") == ("EXPLAIN", [table], [], None)
     assert recorded("ALTER TABLE audited RENAME TO audited2") == ("RENAME", [], [table, table + "2"], None)
     assert recorded("SELECT * FROM audited") == ("QUERY", [table], [], None)
+    path = server.files_dir / "audited.csv"
+    assert recorded(f"COPY {region} TO '{path}'") == ("COPY", [region], [f"system.files.{path}"], 5)
+    assert recorded(f"SELECT * FROM '{path}'") == ("QUERY", [f"system.files.{path}"], [], None)
     assert recorded("DROP TABLE audited2") == ("DROP", [], [table + "2"], None)
     assert recorded("DROP VIEW audited_view") == ("DROP", [], [view], None)

@@ -12,20 +12,22 @@ def test_metadata_that_holds_values_or_counts_is_denied(staff):
 
 
 def test_a_denied_column_alone_closes_metadata_and_leaves_listings(admin, user, schema):
-    admin("GRANT SELECT (id, region) ON staff TO cleo", "CREATE TABLE secret (id integer)")
-    cleo = user("cleo")
-    assert cleo.outcome('TABLE "staff$files"') == cleo.outcome("SHOW CREATE TABLE staff") == "PERMISSION_DENIED"
-    assert cleo("SHOW STATS FOR staff") == [[name, *[None] * 6] for name in ("id", "region", None)]
-    assert [row[0] for row in cleo("DESCRIBE staff")] == ["id", "region"]
-    assert cleo("SHOW TABLES") == [["staff"]]
-    assert cleo("SHOW CATALOGS") == cleo("TABLE system.jdbc.catalogs") == [["iceberg"], ["system"]]
-    assert cleo("SHOW SCHEMAS") == [["information_schema"], [schema]]
+    admin("GRANT SELECT (id, region) ON staff TO cy", "CREATE TABLE secret (id integer)")
+    cy = user("cy")
+    assert cy.outcome('TABLE "staff$files"') == cy.outcome("SHOW CREATE TABLE staff") == "PERMISSION_DENIED"
+    assert cy("SHOW STATS FOR staff") == [[name, *[None] * 6] for name in ("id", "region", None)]
+    assert [row[0] for row in cy("DESCRIBE staff")] == ["id", "region"]
+    assert cy("SHOW TABLES") == [["staff"]]
+    assert cy("SHOW CATALOGS") == cy("TABLE system.jdbc.catalogs") == [["iceberg"], ["system"]]
+    # Other tests open their schemas to everyone.
+    admin(f"CREATE SCHEMA {schema}_closed")
+    assert {schema, f"{schema}_closed"} & {name for [name] in cy("SHOW SCHEMAS")} == {schema}
     for table, place in {"information_schema.columns": "table_schema", "system.jdbc.columns": "table_schem"}.items():
         for more in ["", "AND table_name IN ('staff', 'secret')"]:
-            listed = cleo(f"SELECT table_name, column_name FROM {table} WHERE {place} = '{schema}' {more}")
+            listed = cy(f"SELECT table_name, column_name FROM {table} WHERE {place} = '{schema}' {more}")
             assert listed == [["staff", "id"], ["staff", "region"]]
     for table in ["information_schema.tables", "system.jdbc.tables", "system.metadata.table_comments"]:
-        assert cleo(f"SELECT table_name FROM {table} WHERE table_name IN ('staff', 'secret')") == [["staff"]]
+        assert cy(f"SELECT table_name FROM {table} WHERE table_name IN ('staff', 'secret')") == [["staff"]]
 
 
 def test_counts_and_statistics(staff):

@@ -112,6 +112,7 @@ denied if {
     {"salary", "$path", "made_current_at"}[table.columns[_]]
 }
 batch contains index if some index, _ in input.action.filterResources
+batchColumnMasks := []
 rowFilters contains {"expression": "salary > 2"} if [user, table.tableName] == ["filtered", "people"]
 rowFilters contains {"expression": "salary > 2", "identity": "root"} if [user, table.tableName] == ["lent", "people"]
 rowFilters contains {"expression": "salary > 2", "identity": "keeper"} if [user, table.tableName] == ["kept", "people"]

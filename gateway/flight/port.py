@@ -18,15 +18,11 @@ if TYPE_CHECKING:
 _STOP_SECONDS = 2
 
 
-def exposure(settings: Settings) -> str:
-    """pyarrow turns off gRPC's limit on a message, and offers no way to set one."""
+def flight_host(settings: Settings, http_host: str) -> str:
+    """pyarrow sets no limit on a message and reads it before the login, so strangers are kept away by default."""
     tls = settings.server.tls
-    if is_loopback(settings.server.host) or (tls and tls.client_ca and tls.require_client_certificate):
-        return ""
-    return (
-        "\nWarning: whoever reaches that port can fill the gateway's memory without logging in."
-        " Keep it from untrusted networks, or set flight.enabled = false."
-    )
+    is_allowed = settings.flight.beyond_loopback or (tls and tls.require_client_certificate)
+    return http_host if is_allowed or is_loopback(http_host) else "127.0.0.1"
 
 
 class FlightPort:
@@ -38,10 +34,11 @@ class FlightPort:
         self._is_closed = False
         self._server: FlightSqlServer | None = None
 
-    def open(self, host: str, loop: asyncio.AbstractEventLoop) -> str:
-        """Says where Flight SQL is served, or why it is not. `host` and `loop` are the HTTP listener's own."""
+    def open(self, http_host: str, loop: asyncio.AbstractEventLoop) -> str:
+        """Says where Flight SQL is served, or why it is not. `loop` is the HTTP listener's own."""
         from gateway.flight.assembly import assemble_server
 
+        host = flight_host(self._settings, http_host)
         port, scheme = self._settings.flight.port, "grpc+tls" if self._settings.server.tls else "grpc"
         with self._lock:
             if self._is_closed:
@@ -54,7 +51,8 @@ class FlightPort:
                 reason = os.strerror(error.errno) if error.errno else error
                 return f"Flight SQL is off: port {port} cannot be used ({reason}). Choose another with flight.port."
             self._server = server
-        return f"Flight SQL is on {shown_url(scheme, host, server.port)}.{exposure(self._settings)}"
+        reach = "" if host == http_host else " For other machines, see flight.beyond_loopback."
+        return f"Flight SQL is on {shown_url(scheme, host, server.port)}.{reach}"
 
     def close(self) -> None:
         with self._lock:

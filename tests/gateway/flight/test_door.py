@@ -11,7 +11,7 @@ from pyarrow import flight
 from engine.request import Result
 from gateway.auth import api_keys
 from gateway.configuration import Settings
-from gateway.flight.port import exposure
+from gateway.flight.port import flight_host
 from tests.gateway.fakes import NUMBERS, batches
 from tests.gateway.flight.clients import as_user, ask, command, connect, refusal, rows
 from tests.gateway.provider import FakeProvider, login_of
@@ -213,10 +213,17 @@ def test_a_message_that_is_not_a_command_is_refused(gateway, body):
                 call()
 
 
-def test_a_port_that_other_machines_can_reach_comes_with_a_warning():
-    assert exposure(Settings()) == ""
-    exposed = Settings().model_copy(update={"server": Settings().server.model_copy(update={"host": "0.0.0.0"})})
-    assert "flight.enabled = false" in exposure(exposed)
+@pytest.mark.parametrize(
+    ("configuration", "host"),
+    [
+        ({}, "127.0.0.1"),
+        ({"flight": {"beyond_loopback": True}}, "0.0.0.0"),
+        ({"server": {"tls": {"certificate": "a", "client_ca": "b"}}}, "127.0.0.1"),
+        ({"server": {"tls": {"certificate": "a", "client_ca": "b", "require_client_certificate": True}}}, "0.0.0.0"),
+    ],
+)
+def test_strangers_reach_the_port_only_if_that_is_asked_for(configuration, host):
+    assert flight_host(Settings(**configuration), "0.0.0.0") == host
 
 
 def test_a_port_that_is_taken_leaves_http_serving(start_gateway):

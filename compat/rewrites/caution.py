@@ -9,7 +9,7 @@ from compat import types as t
 from compat.functions import forms
 from compat.plan import Filter, Join, Plan, Project, symbols_of
 from compat.rewrites.traversal import Descent
-from compat.rewrites.two_valued import OPAQUE
+from compat.rewrites.two_valued import OPAQUE, has_inner_condition
 from compat.spark.sql import sql
 
 # Spark moves no condition that it takes for random.
@@ -40,13 +40,7 @@ def _split(predicate: ir.Expression) -> tuple[ir.Expression, list[ir.Expression]
 
 def _must_wait(term: ir.Expression) -> bool:
     may_be_join_key = ir.is_call(term, "$equal") and all(map(symbols_of, term.children))
-    return (ir.can_fail(term) or _has_inner_condition(term)) and not may_be_join_key and not ir.has_subquery(term)
-
-
-def _has_inner_condition(term: ir.Expression) -> bool:
-    """Spark fails while offering such a term to a scan, if its optimiser has left `OR NULL` in the inner one."""
-    outer = (part for part in term.walk() if not any(ir.is_call(part, name) for name in ("$and", "$or", "$not")))
-    return any(isinstance(inner, ir.Call) and inner.type == t.BOOLEAN for part in outer for inner in part.children)
+    return (ir.can_fail(term) or has_inner_condition(term)) and not may_be_join_key and not ir.has_subquery(term)
 
 
 def _then(plan: Plan, terms: list[ir.Expression]) -> Plan:

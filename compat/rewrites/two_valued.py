@@ -29,7 +29,15 @@ def two_valued(condition: ir.Expression, columns: Set[ir.Symbol], is_negated: bo
         return test
     if len(read) == 1 and (column := _tested_column(condition)):
         return forms.all_of([forms.negation(forms.is_null(column)), test])
-    return forms.all_of([test, ir.Call(t.BOOLEAN, OPAQUE, (test,))])
+    opaque = ir.Call(t.BOOLEAN, OPAQUE, (test,))
+    # The plain test may still let the scan skip files.
+    return opaque if has_inner_condition(condition) else forms.all_of([test, opaque])
+
+
+def has_inner_condition(term: ir.Expression) -> bool:
+    """Spark fails while offering such a term to a scan, if its optimiser has left `OR NULL` in the inner one."""
+    outer = (part for part in term.walk() if not any(ir.is_call(part, name) for name in ("$and", "$or", "$not")))
+    return any(isinstance(inner, ir.Call) and inner.type == t.BOOLEAN for part in outer for inner in part.children)
 
 
 def _tested_column(test: ir.Expression) -> ir.Expression | None:

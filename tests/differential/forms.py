@@ -38,6 +38,8 @@ _TEMPLATES = {
         name: [f"{name}(filter({{0}}, e -> e IS NOT NULL), filter({{1}}, e -> e IS NOT NULL))"]
         for name in ("dot_product", "euclidean_distance")
     },
+    # The sign of a computed NaN is up to the processor.
+    "to_ieee754_32": ["to_ieee754_32(IF(is_nan({0}), REAL 'NaN', {0}))"],
     # An empty key fails in a way that TRY does not catch.
     **{f"hmac_{name}": [f"hmac_{name}({{0}}, {{1}} || X'01')"] for name in ("md5", "sha1", "sha256", "sha512")},
 }

@@ -135,6 +135,7 @@ def test_a_null_satisfies_no_comparison(lake, partitioning):
     lake.do(f"INSERT INTO t {rows}")
     assert lake.count("DELETE FROM t WHERE NOT (x = 1 AND s = 'a')") == 1
     assert lake.table("t") == [[2, None, None]] * 2
+    assert lake.count("DELETE FROM t WHERE (x = 1 OR NULL) IS NULL") == 2
 
 
 def test_uuids_of_either_sign_are_found(lake):

@@ -40,6 +40,8 @@ _TEMPLATES = {
     },
     # The sign of a computed NaN is up to the processor.
     "to_ieee754_32": ["to_ieee754_32(IF(is_nan({0}), REAL 'NaN', {0}))"],
+    # Trino loops for ever on a NUL character.
+    "hamming_distance": ["hamming_distance(replace({0}, chr(0), '0'), replace({1}, chr(0), '0'))"],
     # An empty key fails in a way that TRY does not catch.
     **{f"hmac_{name}": [f"hmac_{name}({{0}}, {{1}} || X'01')"] for name in ("md5", "sha1", "sha256", "sha512")},
 }

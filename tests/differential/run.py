@@ -64,7 +64,9 @@ def outcomes(trino, floegate, seed, cases, query_share=0, filter_share=0, only="
 
     def judge_chunk(number, judge, count):
         zone = SESSION_ZONES[(seed + number) % len(SESSION_ZONES)]
-        systems = [partial(one.run, catalog="iceberg", schema=schema, time_zone=zone) for one in (trino, floegate)]
+        state = {"catalog": "iceberg", "schema": schema, "time_zone": zone}
+        # Some arguments send Trino into an endless loop.
+        systems = partial(trino.run, session="query_max_run_time=90s", **state), partial(floegate.run, **state)
         return [(zone, outcome) for outcome in judge(systems, zone, Random(f"{seed}/{number}"), count, only)]
 
     with _edge_tables(trino, floegate, seed, has_layouts=filters > 0) as schema:

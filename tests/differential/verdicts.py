@@ -37,7 +37,7 @@ def of_errors(sql, trino, floegate, row=None):
     if names[0] == names[1]:
         return PASS
     # Trino has crashed, unless that is only how it reports an overflow to which Floegate gives an answer.
-    if names[0] in ("GENERIC_INTERNAL_ERROR", "SERIALIZATION_ERROR") and (
+    if names[0] in ("GENERIC_INTERNAL_ERROR", "SERIALIZATION_ERROR", "EXCEEDED_TIME_LIMIT") and (
         names[1] or "overflow" not in trino.error["message"]
     ):
         return Outcome("skipped")

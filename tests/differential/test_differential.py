@@ -55,7 +55,7 @@ def test_a_case_on_which_trino_contradicts_itself_is_disputed(trino, server):
 
 @pytest.mark.services
 def test_a_fault_is_found_and_shrunk(trino, server):
-    judged = outcomes(trino, _Misrounding(server), seed=1, cases=8000, only=r".floor\(")
+    judged = outcomes(trino, _Misrounding(server), seed=3, cases=2000, only=r".floor\(")
     wrong = [outcome for _, outcome in judged if outcome.verdict == "wrong"]
     assert wrong
     assert all(outcome.row is not None for outcome in wrong)

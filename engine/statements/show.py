@@ -104,7 +104,8 @@ def _names_in_trino(execution: Execution, statement: statements.Show) -> set[str
     """
     if not (execution.guard and execution.guard.source.mirrors_trino):
         return None
-    source, place = statement.source, []
+    source = statement.source
+    place: list[str] = []
     if statement.kind == "schemas":
         catalog, columns = execution.catalog_name(source[0].name if source else None, statement), "schema_name"
     elif statement.kind == "tables":

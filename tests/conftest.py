@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
 from tests.stack.floegate import running_server
+
+# A test's Java ends before its optimising compiler has repaid the processor time that it takes.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 
 
 @pytest.fixture(scope="session")

@@ -50,6 +50,7 @@ class Engine:
         result_cache_bytes: int = 0,
         secrets_key: SecretStr | None = None,
         files: FileSettings | None = None,
+        id_suffix: str = "",
     ) -> None:
         self._policy = policy
         self._hash_key = (policy.hash_key or stored_key(data_dir / "hash-mask.key")).encode() if policy else b""
@@ -59,7 +60,7 @@ class Engine:
         self._files = Files(files or FileSettings(), data_dir, spark.is_local, self._catalogs.secrets)
         self._queries = queries
         self._results = ResultCache(result_cache_bytes)
-        self._transactions = Transactions()
+        self._transactions = Transactions(id_suffix=id_suffix)
 
     def start(self) -> str:
         """Starts Spark, and describes it for the start-up line. Raises SetupError."""
@@ -101,7 +102,7 @@ class Engine:
         """Translates the statement and says what stands in its way. Runs nothing, and needs no `start`."""
         try:
             with _as_trino_error(request):
-                dry_run = Transaction(request.identity.key, "read uncommitted", read_only=True)
+                dry_run = Transaction(request.identity.key, "read uncommitted", read_only=True, id=request.query_id)
                 return validate(self._execution(request, dry_run), parse(request.sql))
         except TrinoError as error:
             return Validation([error])

@@ -22,7 +22,7 @@ class Transaction:
     owner: tuple[str, str]
     isolation: str
     read_only: bool
-    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    id: str
     created: datetime = field(default_factory=lambda: datetime.now(UTC))
     last_used: float = field(default_factory=time.monotonic)
     running_statements: int = 0
@@ -38,14 +38,15 @@ class Transaction:
 class Transactions:
     """Safe to use from any thread. Another user's transaction looks like one that does not exist."""
 
-    def __init__(self, max_per_user: int = MAX_PER_USER, idle_seconds: int = IDLE_SECONDS) -> None:
+    def __init__(self, max_per_user: int = MAX_PER_USER, idle_seconds: int = IDLE_SECONDS, id_suffix: str = "") -> None:
+        self._id_suffix = id_suffix
         self._max_per_user = max_per_user
         self._idle_seconds = idle_seconds
         self._lock = threading.Lock()
         self._open: dict[str, Transaction] = {}
 
     def begin(self, identity: Identity, isolation: str, read_only: bool) -> Transaction:
-        transaction = Transaction(identity.key, isolation, read_only)
+        transaction = Transaction(identity.key, isolation, read_only, f"{uuid.uuid4()}{self._id_suffix}")
         with self._lock:
             self._open = {key: other for key, other in self._open.items() if not self._has_expired(other)}
             owned = sum(other.owner == identity.key for other in self._open.values())

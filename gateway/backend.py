@@ -47,6 +47,7 @@ class Backend:
                 secrets_key=settings.server.secrets_key,
                 result_cache_bytes=settings.result_cache.memory,
                 files=settings.files,
+                id_suffix=settings.id_suffix,
             )
             self._engine.set_result(engine)
         description = engine.start()

@@ -15,6 +15,7 @@ from gateway.addresses import is_loopback
 from gateway.auth.settings import AuthSettings
 from gateway.flight.settings import FlightSettings
 from gateway.policy.settings import PolicySettings
+from gateway.replicas.settings import GatewayName, ReplicaSettings
 from gateway.watching.settings import AuditSettings, LineageSettings, TelemetrySettings, UiSettings
 
 _PREFIX = "FLOEGATE_"
@@ -39,10 +40,11 @@ class ServerSettings(Section):
     host: str = Field("127.0.0.1", description="The address to listen on. Only loopback without authentication.")
     port: int = Field(8080, ge=0, le=65535, description="The port to listen on. 0 picks a free one.")
     data_dir: Path = Field(default_factory=lambda: user_data_path("floegate"), description="Local tables and logs.")
-    name: str | None = Field(None, pattern="^[a-z0-9]{1,32}$", description="Ends each query id. Default: random.")
+    name: GatewayName | None = Field(None, description="Ends each query id. Default: random.")
     signing_key: SecretStr | None = Field(None, min_length=32, description="Signs page addresses. Default: random.")
     secrets_key: SecretStr | None = Field(None, min_length=32, description="Encrypts stored secrets. Default: a file.")
     trusted_proxies: list[IPvAnyNetwork] = Field([], description="Peers whose forwarding headers are believed.")
+    drain_seconds: float = Field(25, ge=0, description="How long open queries may go on after SIGTERM.")
     tls: TlsSettings | None = None
 
 
@@ -86,6 +88,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter=_DELIMITER, extra="forbid", frozen=True)
 
     server: ServerSettings = Field(default_factory=ServerSettings)
+    replicas: ReplicaSettings = ReplicaSettings()
     flight: FlightSettings = FlightSettings()
     auth: AuthSettings = AuthSettings()
     policy: PolicySettings | None = None
@@ -100,6 +103,11 @@ class Settings(BaseSettings):
     spark: SparkSettings = SparkSettings()
     files: FileSettings = FileSettings()
     catalogs: dict[str, CatalogSettings] = {}
+
+    @property
+    def id_suffix(self) -> str:
+        """Ends the ids of transactions and logins, so that other replicas know whose they are."""
+        return f"_{self.server.name}" if self.replicas.peers else ""
 
     @classmethod
     def settings_customise_sources(
@@ -128,6 +136,7 @@ def load_settings(file: Path | None, **server_options: object) -> Settings:
     settings = settings.model_copy(update={"server": settings.server.model_copy(update=given)})
     _refuse_open_door(settings)
     _refuse_missing_parts(settings)
+    _refuse_unreachable_replica(settings)
     return settings
 
 
@@ -173,6 +182,18 @@ def _refuse_open_door(settings: Settings) -> None:
         raise SetupError(f"Configure [auth.jwt] to listen on {settings.server.host}, or listen on 127.0.0.1.")
     if settings.server.trusted_proxies:
         raise SetupError("Configure [auth.jwt] to serve through a proxy, or remove server.trusted_proxies.")
+
+
+def _refuse_unreachable_replica(settings: Settings) -> None:
+    server = settings.server
+    if not settings.replicas.peers:
+        return
+    if server.name not in settings.replicas.peers:
+        raise SetupError("Set server.name to this gateway's name in replicas.peers.")
+    if server.signing_key is None:
+        raise SetupError("Add the configuration key server.signing_key, which all replicas must share.")
+    if server.tls and server.tls.require_client_certificate:
+        raise SetupError("Remove server.tls.require_client_certificate, since replicas show each other none.")
 
 
 def _refuse_missing_parts(settings: Settings) -> None:

@@ -5,13 +5,16 @@ import signal
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from types import FrameType
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from compat.limits import THREAD_STACK_BYTES
+from engine.request import QueryDirectory
 from gateway.addresses import shown_url
 from gateway.backend import Backend
 from gateway.configuration import Settings
@@ -35,7 +38,9 @@ def run_server(settings: Settings) -> None:
         listen(settings.server.host, settings.server.port) as listener,
         closing(Backend(settings)) as backend,
         closing(QueryService(backend.execute, settings.queries, settings.server.name)) as queries,
-        watching(settings, queries, lambda: backend.is_ready, backend.status) as watching_routes,
+        watching(
+            settings, queries, lambda: backend.is_ready and not queries.is_draining, backend.status
+        ) as watching_routes,
     ):
         door = Door(settings, queries.events)
         app = create_app(settings, queries, door, lambda: backend.is_ready, watching_routes)
@@ -64,6 +69,7 @@ class _Server(uvicorn.Server):
         self._queries = queries
         self._flight = flight
         self._address = address
+        self._drain_deadline: float | None = None
         self.failure: Exception | None = None
 
     @contextmanager
@@ -72,6 +78,18 @@ class _Server(uvicorn.Server):
         for number in _STOP_SIGNALS:
             signal.signal(number, self.handle_exit)
         yield
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if sig != signal.SIGTERM:
+            super().handle_exit(sig, frame)
+        elif self._drain_deadline is None:
+            self._queries.is_draining = True
+            self._drain_deadline = time.monotonic() + self._settings.server.drain_seconds
+
+    async def on_tick(self, counter: int) -> bool:
+        if self._drain_deadline is not None and (self._queries.is_idle or time.monotonic() >= self._drain_deadline):
+            self.should_exit = True
+        return await super().on_tick(counter)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -88,7 +106,7 @@ class _Server(uvicorn.Server):
         try:
             if self._settings.flight.enabled:
                 print(self._flight.open(host, loop), flush=True)
-            description = self._backend.start(self._queries)
+            description = self._backend.start(self._directory())
         except Exception as error:
             if not self.should_exit:
                 self.failure = error
@@ -96,6 +114,14 @@ class _Server(uvicorn.Server):
             return
         if not self.should_exit:
             print(f"Ready: {description}\nTry: {self._first_query()}", flush=True)
+
+    def _directory(self) -> QueryDirectory:
+        if not self._settings.replicas.peers:
+            return self._queries
+        from gateway.replicas.killing import ReplicatedQueries
+        from gateway.replicas.peers import Peers
+
+        return ReplicatedQueries(self._queries, Peers(self._settings))
 
     def _first_query(self) -> str:
         header = '"Authorization: Bearer $TOKEN"' if self._settings.auth.is_enabled else "'X-Trino-User: me'"

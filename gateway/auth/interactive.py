@@ -27,7 +27,7 @@ from gateway.auth.sessions import Sessions
 from gateway.auth.settings import LoginSettings
 
 LOGIN_SECONDS = 600
-_TOKEN_PREFIX = "floegate_session_"
+TOKEN_PREFIX = "floegate_session_"
 _LOGINS_KEPT = 10_000
 # Trino's Python client asks five times without a pause, and then gives up.
 _WAIT_SECONDS = 25
@@ -60,7 +60,12 @@ class _BrowserLogin:
 
 def handle_of(login_id: str) -> str:
     """What the person's browser may know of a login. It does not lead to the token."""
-    return hashlib.sha256(login_id.encode()).hexdigest()
+    return hashlib.sha256(login_id.encode()).hexdigest() + _replica_suffix(login_id)
+
+
+def _replica_suffix(login_id: str) -> str:
+    """Among replicas, all that belongs to a login ends in the name of the gateway that holds it."""
+    return "".join(login_id.partition("_")[1:])
 
 
 class InteractiveLogins:
@@ -77,7 +82,7 @@ class InteractiveLogins:
         self._outcomes: TTLCache[str, dict[str, str]] = TTLCache(_LOGINS_KEPT, LOGIN_SECONDS)
 
     async def authenticate(self, credentials: Credentials) -> Identity | None:
-        if credentials.scheme != "bearer" or not credentials.secret.startswith(_TOKEN_PREFIX):
+        if credentials.scheme != "bearer" or not credentials.secret.startswith(TOKEN_PREFIX):
             return None
         if identity := await self._sessions.resume(self._sessions.key("token", credentials.secret)):
             return identity
@@ -85,7 +90,7 @@ class InteractiveLogins:
 
     async def begin_in_browser(self, handle: str, redirect_uri: str, cookie: str) -> str:
         """Where to send the browser, which must come back with `cookie`."""
-        state, verifier = secrets.token_urlsafe(32), secrets.token_urlsafe(48)
+        state, verifier = secrets.token_urlsafe(32) + _replica_suffix(handle), secrets.token_urlsafe(48)
         query = {
             "response_type": "code",
             "client_id": self._client.id,
@@ -150,7 +155,7 @@ class InteractiveLogins:
         device.next_poll = time.monotonic() + device.code.interval
 
     async def _redeem(self, handle: str, form: Mapping[str, str]) -> None:
-        token = _TOKEN_PREFIX + secrets.token_urlsafe(32)
+        token = TOKEN_PREFIX + secrets.token_urlsafe(32) + _replica_suffix(handle)
         self._sessions.add(self._sessions.key("token", token), await self._endpoint.grant(self._client, form))
         self._settle(handle, {"token": token})
 

@@ -32,7 +32,7 @@ def create_app(
     protocol = TrinoProtocol(queries, door, slugs, Spooling(settings, queries, slugs))
     # Plain routes: these endpoints read raw requests, and FastAPI's injection would only add to each query's cost.
     app = FastAPI(
-        routes=[*protocol.routes(), *door.routes, *_server_info(is_ready), *watching(door)],
+        routes=[*protocol.routes(), *door.routes, *_server_info(is_ready, queries), *watching(door)],
         openapi_url=None,
         redirect_slashes=False,
     )
@@ -42,7 +42,16 @@ def create_app(
     app.exception_handler(TooManyRequestsError)(_ask_to_slow_down)
     app.exception_handler(ProviderUnavailableError)(_ask_to_retry)
     app.exception_handler(ClientDisconnect)(_forget)
-    return OriginMiddleware(app, settings.server.trusted_proxies, local_only=not settings.auth.is_enabled)
+    routed = _among_replicas(app, settings, queries) if settings.replicas.peers else app
+    return OriginMiddleware(routed, settings.server.trusted_proxies, local_only=not settings.auth.is_enabled)
+
+
+def _among_replicas(app: ASGIApp, settings: Settings, queries: QueryService) -> ASGIApp:
+    # Imported here because their libraries would slow every start.
+    from gateway.replicas.forwarding import Forwarding
+    from gateway.replicas.peers import Peers
+
+    return Forwarding(app, Peers(settings), queries)
 
 
 async def _refuse(request: Request, refusal: HTTPException) -> Response:
@@ -65,7 +74,7 @@ async def _forget(request: Request, disconnection: ClientDisconnect) -> Response
     return Response(status_code=400)
 
 
-def _server_info(is_ready: Callable[[], bool]) -> list[Route]:
+def _server_info(is_ready: Callable[[], bool], queries: QueryService) -> list[Route]:
     launched = time.monotonic()
 
     async def info(request: Request) -> Response:
@@ -79,7 +88,7 @@ def _server_info(is_ready: Callable[[], bool]) -> list[Route]:
         return await json_response(request, document)
 
     async def state(request: Request) -> Response:
-        return await json_response(request, "ACTIVE")
+        return await json_response(request, "SHUTTING_DOWN" if queries.is_draining else "ACTIVE")
 
     return [
         Route("/v1/info", info),

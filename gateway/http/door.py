@@ -28,7 +28,7 @@ class Door:
         if self._chain.interactive:
             from gateway.http.logins import LoginPages
 
-            self._logins = LoginPages(self._chain.interactive, settings.rates)
+            self._logins = LoginPages(self._chain.interactive, settings.rates, settings.id_suffix)
         self.routes = self._logins.routes() if self._logins else []
 
     async def admit(self, request: Request, claimed_users: Sequence[str]) -> Identity:

@@ -17,11 +17,13 @@ from gateway.rates import Rate
 
 _COOKIE = "floegate_login"
 _SECRET = re.compile(r"[0-9a-f]{64}")
+_LOGIN_ID = re.compile(rf"{_SECRET.pattern}(_[a-z0-9]{{1,32}})?")
 _PRIVATE = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
 
 
 class LoginPages:
-    def __init__(self, logins: InteractiveLogins, rates: RateSettings) -> None:
+    def __init__(self, logins: InteractiveLogins, rates: RateSettings, id_suffix: str) -> None:
+        self._id_suffix = id_suffix
         self._logins = logins
         self._rate = Rate(rates.login_pages_per_address, "Too many logins from this address")
 
@@ -39,7 +41,7 @@ class LoginPages:
         return routes
 
     def challenge(self, request: Request) -> str:
-        login_id, base = secrets.token_hex(32), f"{origin_of(request).base_url}/oauth2"
+        login_id, base = secrets.token_hex(32) + self._id_suffix, f"{origin_of(request).base_url}/oauth2"
         start = "token/initiate" if self._logins.settings.browser else "device"
         return (
             f'Bearer x_redirect_server="{base}/{start}/{handle_of(login_id)}", x_token_server="{base}/token/{login_id}"'
@@ -86,7 +88,7 @@ class LoginPages:
         return PlainTextResponse(text, headers=_PRIVATE)
 
     async def _give_device_code(self, request: Request) -> Response:
-        login_id = secrets.token_hex(32)
+        login_id = secrets.token_hex(32) + self._id_suffix
         code = await self._begin_on_device(request, handle_of(login_id))
         document = {
             "verificationUri": code.verification_uri_complete or code.verification_uri,
@@ -109,7 +111,7 @@ class LoginPages:
 
 def _secret(request: Request) -> str:
     secret: str = request.path_params["secret"]
-    if not _SECRET.fullmatch(secret):
+    if not _LOGIN_ID.fullmatch(secret):
         raise HTTPException(404, "Login not found")
     return secret
 

@@ -43,6 +43,10 @@ def origin_of(request: Request) -> Origin:
     return origin
 
 
+def set_origin(scope: Scope, origin: Origin) -> None:
+    scope[_SCOPE_KEY] = origin
+
+
 def require_privacy(request: Request) -> None:
     if not origin_of(request).is_private:
         raise HTTPException(403, "Credentials are accepted only by HTTPS, or on loopback")
@@ -69,7 +73,7 @@ class Origins:
 
     def mark(self, scope: Scope) -> None:
         """Lets `origin_of` answer for the request. Raises HTTPException."""
-        scope[_SCOPE_KEY] = self._origin(scope)
+        set_origin(scope, self._origin(scope))
 
     def _origin(self, scope: Scope) -> Origin:
         headers = Headers(scope=scope)

@@ -12,6 +12,6 @@ def health_routes(is_ready: Callable[[], bool]) -> list[Route]:
         return PlainTextResponse("ok")
 
     async def readiness(request: Request) -> Response:
-        return PlainTextResponse("ready") if is_ready() else PlainTextResponse("starting", 503)
+        return PlainTextResponse("ready") if is_ready() else PlainTextResponse("not ready", 503)
 
     return [Route("/healthz", health), Route("/readyz", readiness)]

@@ -36,6 +36,8 @@ class QueryService:
 
     def __init__(self, execute: Callable[[Request], Result], limits: QuerySettings, name: str | None) -> None:
         self.events = Events()
+        self.is_draining = False  # New statements are refused.
+        self._keepers: list[Callable[[], bool]] = []
         self._execute = execute
         self._limits = limits
         self._name = name or "".join(secrets.choice(string.ascii_lowercase) for _ in range(5))
@@ -60,7 +62,7 @@ class QueryService:
         request = Request(self._new_id(), sql, identity, state, binding=binding)
         query = self._register(Query(request, encoder, time_limits(identity, state, self._limits)))
         try:
-            if self._closed.is_set():
+            if self.is_draining or self._closed.is_set():
                 raise _shutting_down()
             self._admission.enqueue(query)
         except TrinoError as error:
@@ -116,6 +118,14 @@ class QueryService:
             raise TrinoError(ErrorCode.NOT_SUPPORTED, f"Target query is not running: {query_id}")
         reason = f"Message: {message}" if message else "No message provided."
         self.fail(query, TrinoError(ErrorCode.ADMINISTRATIVELY_KILLED, f"Query killed. {reason}"))
+
+    def add_keeper(self, has_results: Callable[[], bool]) -> None:
+        """For whatever keeps results that clients fetch after their query has ended."""
+        self._keepers.append(has_results)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._open and not any(has_results() for has_results in self._keepers)
 
     def close(self) -> None:
         """Fails every open query, without waiting for its work to stop."""

@@ -88,7 +88,7 @@ class FakeGateway(Client):
 @contextmanager
 def fake_gateway(verify=True, **sections):
     with TemporaryDirectory() as directory:
-        sections["server"] = {"data_dir": directory, **sections.get("server", {})}
+        sections["server"] = {"data_dir": directory, "port": 0, **sections.get("server", {})}
         sections["flight"] = {"port": 0, **sections.get("flight", {})}
         yield from _serve(Settings(**sections), verify)
 
@@ -101,7 +101,7 @@ def _serve(settings, verify):
     with (
         watching(settings, queries, lambda: True, EngineStatus) as routes,
         closing(FlightPort(settings, queries, door)) as flight,
-        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_server(("127.0.0.1", settings.server.port)) as listener,
     ):
         server = uvicorn.Server(http_configuration(create_app(settings, queries, door, lambda: True, routes), tls))
         client = FakeGateway(f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}", verify)

@@ -65,7 +65,7 @@ def test_a_query_can_be_seen_and_killed_in_sql(server):
     assert server.follow(uri).error["message"] == "Query killed. Message: enough"
 
 
-def test_sigterm_fails_running_queries_and_leaves_no_jvm(tmp_path):
+def test_sigterm_fails_queries_that_outlast_the_drain_and_leaves_no_jvm(tmp_path):
     with running_server(tmp_path, wait_for_spark=False) as server:
         at_work(server, ENDLESS)
         (java,) = java_of(server)

@@ -132,19 +132,22 @@ def wait_until(condition, seconds=60):
 
 
 @contextmanager
-def running_server(directory, configuration="", *, heap="1200MiB", environment=None, wait_for_spark=True, verify=True):
-    """Serves on a free port, with its data under `directory`. `configuration` is TOML."""
+def running_server(
+    directory, configuration="", *, heap="1200MiB", environment=None, wait_for_spark=True, verify=True, port=0
+):
+    """Serves on a free port by default, with its data under `directory`. `configuration` is TOML."""
     directory = Path(directory)
     directory.mkdir(parents=True, exist_ok=True)
     config_file, log_file, data_dir = directory / "floegate.toml", directory / "floegate.log", directory / "data"
     config_file.write_text(configuration)
     with log_file.open("w") as log:
         process = subprocess.Popen(
-            [*COMMAND, "--port", "0", "--config", config_file, "--data-dir", data_dir],
+            [*COMMAND, "--port", str(port), "--config", config_file, "--data-dir", data_dir],
             env={
                 **os.environ,
                 "AWS_EC2_METADATA_DISABLED": "true",
                 "FLOEGATE_FLIGHT__PORT": "0",
+                "FLOEGATE_SERVER__DRAIN_SECONDS": "0",
                 "FLOEGATE_SPARK__MEMORY": heap,
                 **(environment or {}),
             },

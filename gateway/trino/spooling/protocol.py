@@ -42,6 +42,7 @@ class Spooling:
         needs_certificate = settings.server.tls and settings.server.tls.require_client_certificate
         capacity = 0 if needs_certificate else settings.spooling.storage
         self._store = SegmentStore(settings.server.data_dir.expanduser(), capacity, self._is_wanted)
+        queries.add_keeper(self._store.has_segments)
 
     def routes(self) -> list[Route]:
         return [

@@ -83,6 +83,10 @@ class SegmentStore:
                 if not holding.segments:
                     del self._holdings[query_id]
 
+    def has_segments(self) -> bool:
+        """Does not wait."""
+        return bool(self._holdings)
+
     def _take_block(self) -> int:
         if self._free:
             return self._free.pop()

@@ -42,6 +42,7 @@ class SparkSettings(Section):
     comet: bool = Field(True, description="Run queries natively with Comet, where it can be loaded.")
     max_sessions: int = Field(128, ge=1, description="Spark sessions of all users together. Each runs one query.")
     session_idle_seconds: float = Field(600, gt=0, description="How long an unused session is kept.")
+    max_query_disk: ByteSize | None = Field(None, description="The temporary files that one query may write.")
     conf: dict[str, str] = Field({}, description="Further Spark settings, which override Floegate's own.")
 
     @property

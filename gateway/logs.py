@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from contextlib import suppress
 from typing import TextIO
 
 import structlog
@@ -17,6 +18,16 @@ _CREDENTIALS = re.compile(
 
 def _redact(logger: WrappedLogger, level: str, event: EventDict) -> EventDict:
     return {key: _CREDENTIALS.sub("***", value) if isinstance(value, str) else value for key, value in event.items()}
+
+
+class _LossyLogger(structlog.WriteLogger):
+    """A log on a full disk must not fail the thread that writes to it."""
+
+    def msg(self, message: str) -> None:
+        with suppress(OSError):
+            super().msg(message)
+
+    info = warning = error = exception = critical = msg
 
 
 def configure_logs(stream: TextIO | None = None) -> None:
@@ -36,7 +47,7 @@ def configure_logs(stream: TextIO | None = None) -> None:
     structlog.configure(
         processors=processors,
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(stream),
+        logger_factory=lambda *_: _LossyLogger(stream),
         cache_logger_on_first_use=True,
     )
     handler = logging.StreamHandler(stream)

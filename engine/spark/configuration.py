@@ -8,7 +8,7 @@ from pathlib import Path
 from compat.context import Tuning
 from compat.lowering import SparkQuery
 from engine.settings import SparkSettings
-from engine.spark.process import JAVA_OPTIONS
+from engine.spark.cluster import cluster_conf
 
 MEBIBYTE = 2**20
 CATALOG_NAME = "lake"
@@ -172,10 +172,7 @@ def context_conf(settings: SparkSettings, memory: Memory, comet: bool, jars: Seq
     if settings.is_local:
         conf |= _LOCAL
     else:
-        # An executor that cannot stop a cancelled task exits, and the cluster replaces it.
-        conf |= {"spark.task.reaper.enabled": "true", "spark.task.reaper.killTimeout": f"{GRACE_SECONDS}s"}
-        conf["spark.executor.extraClassPath"] = os.pathsep.join(map(str, jars))
-        conf["spark.executor.extraJavaOptions"] = " ".join(JAVA_OPTIONS)
+        conf |= cluster_conf(memory.heap // MEBIBYTE, jars, GRACE_SECONDS)
     if comet:
         conf |= _COMET | {"spark.memory.offHeap.size": str(memory.native)}
     return conf | settings.conf

@@ -30,6 +30,7 @@ _OUT_OF_RANGE = ErrorCode.NUMERIC_VALUE_OUT_OF_RANGE
 _BAD_ARGUMENT = ErrorCode.INVALID_FUNCTION_ARGUMENT
 _DIVISION_BY_ZERO = (ErrorCode.DIVISION_BY_ZERO, "Division by zero")
 _NO_MEMORY = (ErrorCode.EXCEEDED_LOCAL_MEMORY_LIMIT, "Query exceeded the memory that is available to it")
+_STOPPED = (ErrorCode.GENERIC_INTERNAL_ERROR, "Spark stopped while running the query; run it again")
 _TOO_COMPLEX = (ErrorCode.NOT_SUPPORTED, "A statement this deeply nested is not supported")
 _DENIED_BY_STORAGE = (ErrorCode.PERMISSION_DENIED, "Access Denied: The storage refused access to the table's files")
 _CONFLICT = (ErrorCode.TRANSACTION_CONFLICT, "Failed to commit: the table was changed by a conflicting write")
@@ -98,8 +99,11 @@ _PATTERNS: list[tuple[str, tuple[ErrorCode, str]]] = [
         (ErrorCode.NOT_SUPPORTED, "Applying this function to the result of nested lambdas is not supported"),
     ),
     (r"[\w.]+InvalidProtocolBufferException: .*too many levels", (ErrorCode.STACK_OVERFLOW, "Too deep for Comet")),
+    (r"java\.lang\.IllegalStateException: (Cannot call methods on a stopped )?SparkContext", _STOPPED),
+    (r"org\.apache\.spark\.SparkException: Job \d+ cancelled because SparkContext was shut down", _STOPPED),
     (r"java\.lang\.StackOverflowError", _TOO_COMPLEX),
     (r"java\.lang\.OutOfMemoryError|[\w.]+OutOfMemory(Error|Exception)", _NO_MEMORY),
+    (r"[\w.]+\.OversizedAllocationException", _NO_MEMORY),
     (r"org\.apache\.spark\.SparkException: (Not enough memory to|Cannot broadcast|.*maxResultSize)", _NO_MEMORY),
     (_NATIVE + r"(Resources exhausted|Additional allocation failed|[Ff]ailed to (acquire|allocate))", _NO_MEMORY),
     (_NATIVE + r"Divide by zero", _DIVISION_BY_ZERO),
@@ -156,7 +160,7 @@ def translate(causes: Sequence[str]) -> TrinoError:
 
 def spark_lost(error: Exception) -> TrinoError:
     _log.error("spark_lost", reason=repr(error)[:2000])
-    return TrinoError(ErrorCode.GENERIC_INTERNAL_ERROR, "Spark stopped while running the query; run it again")
+    return TrinoError(*_STOPPED)
 
 
 def _without_sql(cause: str) -> str:

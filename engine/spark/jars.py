@@ -34,6 +34,9 @@ class Jar:
     def file_name(self) -> str:
         return f"{self.artifact}-{self.version}.jar"
 
+    def is_whole(self, path: Path) -> bool:
+        return path.is_file() and path.stat().st_size == self.size
+
     def matches(self, path: Path) -> bool:
         if not path.is_file():
             return False
@@ -92,8 +95,11 @@ def comet_has_library() -> bool:
 def fetch(jar: Jar, java: Path, cache: Path) -> Path:
     """The jar's path in `cache`. Only a file with the right checksum is ever moved there."""
     target = cache / jar.file_name
+    # Before the lock, since a cache that is complete may be read-only.
+    if jar.is_whole(target):
+        return target
     with FileLock(cache / "lock"):
-        if target.is_file() and target.stat().st_size == jar.size:
+        if jar.is_whole(target):
             return target
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             fetched = Path(scratch, jar.file_name)
@@ -106,9 +112,22 @@ def fetch(jar: Jar, java: Path, cache: Path) -> Path:
     return target
 
 
+def fetch_all(java: Path) -> Path:
+    """Fills the cache, so that no start or query needs the network, and gives its folder."""
+    cache = cache_directory()
+    for jar in (ICEBERG, *FOR_STORAGE.values()):
+        fetch(jar, java, cache)
+    comet = fetch(COMET, java, cache)
+    if comet_has_library():
+        unpack_comet_library(comet)
+    return cache
+
+
 def unpack_comet_library(comet: Path) -> Path:
     """The folder that holds Comet's native library. Left to itself, Comet unpacks those 140 MB at every start."""
     folder = comet.with_name(f"{comet.stem}-{platform.machine()}")
+    if (folder / "libcomet.so").exists():
+        return folder
     with FileLock(comet.parent / "lock"):
         if not (folder / "libcomet.so").exists():
             folder.mkdir(exist_ok=True)

@@ -29,6 +29,7 @@ JAVA_OPTIONS = (
     "-Duser.country=US",
     "-Dfile.encoding=UTF-8",
 )
+JAVA_VARIABLES = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "TZ": "UTC"}
 _DRIVER_OPTIONS = (
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED_PACKAGES),
     "--enable-native-access=ALL-UNNAMED",
@@ -61,10 +62,8 @@ class JavaProcess:
             "_PYSPARK_DRIVER_CONN_INFO_PATH": str(self._address_file),
             "PYSPARK_PIN_THREAD": "false",
             "SPARK_LOCAL_IP": "127.0.0.1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "NO_GCE_CHECK": "true",
             "TMPDIR": str(self.scratch),
-            "TZ": "UTC",
+            **JAVA_VARIABLES,
         }
         command = [
             *(str(java), *JAVA_OPTIONS, *_DRIVER_OPTIONS, *options),

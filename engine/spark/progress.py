@@ -1,6 +1,7 @@
 """How far a query's jobs have come, from Spark's own status store."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -32,6 +33,13 @@ class JobGroup:
     def _read(self, value: JavaObject) -> Any:
         """A whole object in one call."""
         return orjson.loads(self._runtime.json_writer.writeValueAsString(value))
+
+    def disk_bytes(self, blocks: Mapping[int, int]) -> int:
+        """All that was shuffled or spilled so far, and this query's part of `blocks`: bytes by the id of an RDD."""
+        spilled = self.progress().bytes_spilled
+        stages = [stage for stage in self._stages.values() if stage["status"] != "SKIPPED"]
+        own = {rdd for stage in stages for rdd in stage["rddIds"]}
+        return spilled + sum(stage["shuffleWriteBytes"] for stage in stages) + sum(blocks.get(rdd, 0) for rdd in own)
 
     def progress(self) -> Progress:
         if self.own_progress:

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from pathlib import Path
 
+from py4j.protocol import Py4JError, Py4JJavaError
+
+from engine.request import Control
 from engine.spark.bridge import Bridge, JavaObject
 from engine.spark.configuration import Memory
 
@@ -22,6 +25,7 @@ class Runtime:
         self.defaults = defaults
         self.configured = configured
         self.is_local = defaults.get("spark.master", "local").startswith("local")
+        self.running: dict[str, Control] = {}  # By the name of the query's job group.
         self._lock = threading.Lock()
         self._bridge = bridge = Bridge(*address)
         class_path = bridge.static("java.lang.System", "getProperty")("java.class.path")
@@ -48,6 +52,32 @@ class Runtime:
         """The SparkContext, for short calls from beside a query, whose own bridge is busy."""
         with self._lock, self._bridge.scope():
             yield self._context
+
+    @contextmanager
+    def noting(self, job_group: str, control: Control) -> Iterator[None]:
+        self.running[job_group] = control
+        try:
+            yield
+        finally:
+            del self.running[job_group]
+
+    def is_working(self) -> bool:
+        """Spark stops, and leaves its JVM running, if its scheduler runs out of memory or its cluster drops it."""
+        try:
+            with self.context() as context:
+                if context.isStopped():
+                    return False
+                # Executors come and go.
+                self.cores = context.defaultParallelism()
+        except Py4JError as error:
+            # Java's own error may be a passing lack of memory. Without this connection, no query could be cancelled.
+            return isinstance(error, Py4JJavaError)
+        return True
+
+    def collect_garbage(self) -> None:
+        """Spark removes a query's shuffle files only once the JVM has collected their owner."""
+        with self.context():
+            self._bridge.static("java.lang.System", "gc")()
 
     def heap_bytes(self) -> tuple[int, int]:
         """Used, and the most allowed."""

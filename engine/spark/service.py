@@ -17,6 +17,7 @@ from engine.spark import jars
 from engine.spark.bridge import Bridge
 from engine.spark.class_archive import ClassArchive
 from engine.spark.configuration import MEBIBYTE, Memory, context_conf
+from engine.spark.disk import DiskGuard
 from engine.spark.failures import spark_lost
 from engine.spark.java import find_java
 from engine.spark.pool import SessionPool
@@ -57,6 +58,7 @@ class Spark:
         self._runtime: Runtime | None = None
         self._pool: SessionPool | None = None
         self._stragglers: Stragglers | None = None
+        self._disk: DiskGuard | None = None
         self._has_failed = False
         self._has_been_used = False
         self._restarts = 0
@@ -159,6 +161,7 @@ class Spark:
         with self._changed:
             self._runtime, self._has_failed = runtime, False
             self._stragglers = Stragglers(runtime) if self._settings.is_local else None
+            self._disk = DiskGuard(runtime, process.scratch, self._settings.max_query_disk)
             self._pool = SessionPool(partial(Session, runtime, self._relay_uri), self._settings.max_sessions)
             self._changed.notify_all()
         return (
@@ -170,11 +173,13 @@ class Spark:
             open_session = partial(Session, runtime, self._relay_uri, self._settings.max_sessions)
             warm_up(open_session, process.scratch, lambda: not (self._has_been_used or self._closed.is_set()))
         while not self._closed.wait(_WATCH_SECONDS):
-            if (pool := self._pool) and self.is_ready and not self._is_clogged(pool):
+            pool, runtime, disk = self._pool, self._runtime, self._disk
+            if pool and runtime and disk and self.is_ready and runtime.is_working() and not self._is_clogged(pool):
                 pool.evict(self._settings.session_idle_seconds)
                 with self._changed:
                     if self._archive and self._process:
                         self._archive.tend(self._process.scratch, pool.is_idle)
+                disk.tend()
             elif not self._closed.is_set():
                 _log.error("spark_restarting")
                 self._restarts += 1

@@ -159,6 +159,7 @@ class Session:
             self._bridge.scope(),
             _translating(control),
             control.on_cancel(jobs.cancel),
+            self._runtime.noting(jobs.name, control),
         ):
             self._configure(query_conf(query, self._runtime.cores, self._runtime.memory), query.settings)
             for name in query.python_functions - self._functions:
@@ -201,7 +202,10 @@ class Session:
 def _second_attempt(query: SparkQuery, failure: TrinoError, doubted: Container[ErrorCode]) -> SparkQuery | None:
     if failure.code is ErrorCode.EXCEEDED_LOCAL_MEMORY_LIMIT and query.input_bytes is not None:
         # A side of a hash join was larger than foreseen. Taken to be of unknown size, everything can spill.
-        return replace(query.unplanned(), input_bytes=None)
+        query = query.unplanned()
+        return replace(
+            query, input_bytes=None, settings={**query.settings, "spark.sql.autoBroadcastJoinThreshold": "-1"}
+        )
     if failure.code not in doubted:
         return None
     query = query.unplanned()

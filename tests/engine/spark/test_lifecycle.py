@@ -17,6 +17,7 @@ from engine.settings import SetupError, SparkSettings
 from engine.spark import jars, java, service, stragglers
 from engine.spark.configuration import Memory, query_conf
 from engine.spark.service import Spark
+from tests.stack.floegate import wait_until
 
 OWNER = """
 import pathlib, sys, time
@@ -77,6 +78,20 @@ def test_a_dead_jvm_fails_its_query_and_is_replaced(start_spark):
     finally:
         driver.spark.close()
     assert not is_running(jvm)
+
+
+@pytest.mark.services
+def test_a_spark_that_stops_inside_a_living_jvm_is_replaced(start_spark):
+    """As it does when its scheduler runs out of memory."""
+    driver = start_spark(comet=False)
+    with closing(driver.spark):
+        jvm = driver.spark._process.pid
+        with driver.lease() as session, pytest.raises(TrinoError, match="Spark stopped"):
+            with driver.spark._runtime.context() as context:
+                context.stop()
+            list(session.stream(driver.query("SELECT max(id) AS m FROM range(9)"), Control()))
+        wait_until(lambda: not is_running(jvm))
+        assert driver.rows("SELECT max(id) AS m FROM range(9)") == [(8,)]
 
 
 @pytest.mark.skipif(not jars.comet_has_library(), reason="needs Comet")

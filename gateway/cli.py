@@ -50,6 +50,19 @@ def api_key(name: Annotated[str, typer.Argument(help="The account that the key l
     typer.echo(f'[auth.api_keys.{json.dumps(name)}]\nsha256 = "{api_keys.hash_of(key)}"')
 
 
+@app.command()
+def fetch() -> None:
+    """Fetch every jar that Spark may need, for a machine with no network, and print their folder."""
+    from engine.spark.jars import fetch_all
+    from engine.spark.java import find_java
+
+    try:
+        typer.echo(fetch_all(find_java()))
+    except SetupError as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(1) from None
+
+
 app.command()(sql)
 app.command()(check)
 app.add_typer(audit, name="audit")

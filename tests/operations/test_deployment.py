@@ -72,6 +72,7 @@ def test_one_gateway_with_a_local_spark_gets_no_rights(tmp_path, monkeypatch):
     objects = rendered({"replicas": 1, "configuration": "[auth.anonymous]", "tls": {"secretName": "certificate"}})
     assert not {"Role", "ServiceMonitor"} & {kind for kind, _ in objects}
     settings = settings_of_second_pod(objects, tmp_path, monkeypatch)
+    assert not settings.flight.beyond_loopback
     assert (settings.spark.is_local, settings.replicas.peers) == (True, {})
 
 

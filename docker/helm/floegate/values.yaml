@@ -16,6 +16,9 @@ tls:
   # Whether the Secret also has the ca.crt that signed it.
   privateAuthority: false
 
+# Opens Flight SQL. Whoever reaches that port can fill a gateway's memory, even with no login.
+flight: false
+
 service:
   type: ClusterIP
   annotations: {}

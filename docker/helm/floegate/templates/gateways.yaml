@@ -64,6 +64,7 @@ spec:
             - {name: FLOEGATE_SERVER__DRAIN_SECONDS, value: {{ quote .Values.drainSeconds }}}
             - {name: FLOEGATE_SERVER__TLS__CERTIFICATE, value: /etc/floegate-tls/tls.crt}
             - {name: FLOEGATE_SERVER__TLS__KEY, value: /etc/floegate-tls/tls.key}
+            - {name: FLOEGATE_FLIGHT__BEYOND_LOOPBACK, value: {{ quote .Values.flight }}}
             - {name: FLOEGATE_TELEMETRY__HEALTH_PORT, value: "9090"}
             - {name: FLOEGATE_TELEMETRY__METRICS_PORT, value: "9090"}
             {{- if gt (int .Values.replicas) 1 }}

@@ -9,7 +9,9 @@ spec:
   selector: {{- include "floegate.labels" . | nindent 4 }}
   ports:
     - {name: https, port: 443, targetPort: https}
+    {{- if .Values.flight }}
     - {name: flight, port: 50051, targetPort: flight}
+    {{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -117,7 +117,7 @@ def test_only_its_own_address_opens_a_segment(gateway):
     assert rows_in(gateway, first) == rows_in(gateway, first) != []
     assert [gateway.http.get(first[field]).status_code for field in ("ackUri", "ackUri", "uri")] == [200, 200, 410]
     # Nothing that a crash could leave behind.
-    assert [path for path in gateway.data_dir.iterdir() if path.name != "audit"] == []
+    assert [path for path in gateway.data_dir.iterdir() if not path.name.startswith(("audit", "history"))] == []
 
 
 def test_a_cancelled_query_loses_its_segments(gateway):

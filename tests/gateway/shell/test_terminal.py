@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -45,7 +46,13 @@ def shell(folder, *arguments):
     environment = {**os.environ, "TERM": "xterm-256color", "FLOEGATE_SPARK__MEMORY": "1200MiB"}
     environment.pop("NO_COLOR", None)
     process = pexpect.spawn(
-        program, [*start, "sql", *map(str, arguments)], cwd=folder, env=environment, dimensions=(60, 100)
+        program,
+        [*start, "sql", *map(str, arguments)],
+        cwd=folder,
+        env=environment,
+        dimensions=(60, 100),
+        # Tests that run in the background would hand down their deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         terminal = Terminal(process)

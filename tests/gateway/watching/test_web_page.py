@@ -88,7 +88,8 @@ def test_the_history_is_bounded_holds_no_secret_and_survives_a_restart(tmp_path,
 
 
 def test_the_real_engine_gives_steps_plans_sessions_and_executors(server):
-    prepared = {"prepared_statement": "p=SELECT+count(*)+FROM+nation+WHERE+regionkey+%3D+%3F"}
+    # A window needs a job, however small its table.
+    prepared = {"prepared_statement": "p=SELECT+count(*)+OVER+()+FROM+nation+WHERE+regionkey+%3D+%3F"}
     options = {"catalog": "tpch", "schema": "tiny", "session": "result_cache_enabled=false", **prepared}
     query_id = server.query("EXECUTE p USING 2", **options).pages[-1]["id"]
     shown = final(server, query_id)
@@ -96,7 +97,7 @@ def test_the_real_engine_gives_steps_plans_sessions_and_executors(server):
     assert all(0 <= start <= start + seconds <= shown["seconds"] + 0.001 for _, start, seconds in shown["steps"])
     [[spark_sql]] = server.rows("EXPLAIN (TYPE LOGICAL) EXECUTE p USING 2", **options)
     assert ask(server, f"queries/{query_id}/logical", method="POST").json() == {"text": spark_sql}
-    assert "Aggregate" in ask(server, f"queries/{query_id}/distributed", method="POST").json()["text"]
+    assert "Window" in ask(server, f"queries/{query_id}/distributed", method="POST").json()["text"]
     spark = ask(server, "spark").json()
     assert "tester" in [session["user"] for session in spark["sessions"]]
     assert [executor["id"] for executor in spark["executors"]] == ["driver"]

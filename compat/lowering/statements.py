@@ -32,6 +32,7 @@ class SparkQuery:
     plan: Callable[[Tuning], tuple[str, Planned]] | None = None
     plain_sql: str | None = field(default=None, repr=False)  # What `sql` was before it was planned.
     expects_few_rows: bool = False
+    has_narrow_rows: bool = False
     is_brief: bool = False  # Whether it expects few rows, and one task of it is sure to end soon.
 
     def planned(self, tuning: Tuning) -> "SparkQuery":
@@ -40,11 +41,24 @@ class SparkQuery:
         sql, plan = self.plan(tuning)
         is_brief = plan.expects_few_rows and has_bounded_tasks(plan.root) and not self.python_functions
         return replace(
-            self, sql=sql, plain_sql=self.sql, plan=None, expects_few_rows=plan.expects_few_rows, is_brief=is_brief
+            self,
+            sql=sql,
+            plain_sql=self.sql,
+            plan=None,
+            expects_few_rows=plan.expects_few_rows,
+            has_narrow_rows=plan.has_narrow_rows,
+            is_brief=is_brief,
         )
 
     def unplanned(self) -> "SparkQuery":
-        return replace(self, sql=self.plain_sql or self.sql, plain_sql=None, expects_few_rows=False, is_brief=False)
+        return replace(
+            self,
+            sql=self.plain_sql or self.sql,
+            plain_sql=None,
+            expects_few_rows=False,
+            has_narrow_rows=False,
+            is_brief=False,
+        )
 
 
 def compile_statement(root: Plan, environment: Environment, write: Callable[[QueryWriter], Sql]) -> SparkQuery:

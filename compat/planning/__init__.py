@@ -14,11 +14,13 @@ from compat.rewrites.pruning import prune
 # Past this, Spark's own planning takes far longer than any choice here could save.
 _MOST_NODES = 2000
 _FEW_ROWS = 3000
+_NARROW_ROW_BYTES = 512
 
 
 class Planned(NamedTuple):
     root: p.Plan
     expects_few_rows: bool
+    has_narrow_rows: bool
 
 
 def can_plan(root: p.Plan) -> bool:
@@ -37,4 +39,11 @@ def plan_for_speed(root: p.Plan, symbols: p.Symbols, tuning: Tuning) -> Planned:
     if tuning.groups_early:
         root = group_early(root, symbols, price)
     root = prune(root)
-    return Planned(distribute(root, price.estimate, tuning), price.estimate(root).rows <= _FEW_ROWS)
+    estimate = price.estimate
+    scans = (node for node in root.walk() if isinstance(node, p.Scan))
+    # There are no statistics on the size of arrays, maps and rows.
+    is_narrow = all(
+        estimate(scan).width(scan.outputs) <= _NARROW_ROW_BYTES and not any(each.type.children for each in scan.outputs)
+        for scan in scans
+    )
+    return Planned(distribute(root, estimate, tuning), estimate(root).rows <= _FEW_ROWS, is_narrow)

@@ -100,7 +100,6 @@ _SPEED = {
     "spark.sql.leafNodeDefaultParallelism": "1",
     # Spark's own guess at a join's size is the product of its sides, by which it would spread one task's rows again.
     "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),
-    "spark.comet.batchSize": "32768",
     "spark.python.worker.reuse": "true",
     "spark.python.daemon.module": "engine.spark.python_daemon",
 }
@@ -208,6 +207,8 @@ def query_conf(query: SparkQuery, cores: int, memory: Memory) -> dict[str, str]:
         partitions = min(cores * (1 + input_bytes // (cores * _PARTITION_BYTES)), _MOST_PARTITIONS)
     return {
         **(_PLANNED if query.plain_sql else {}),
+        # Larger batches are quicker, but a column of one cannot pass 2 GiB.
+        "spark.comet.batchSize": "32768" if query.has_narrow_rows else "8192",
         "spark.sql.shuffle.partitions": str(partitions),
         # Few rows are expected of the whole result, so they are fetched in one job and not in growing waves.
         "spark.sql.limit.initialNumPartitions": str(_MOST_TAKEN_PARTITIONS if is_taken_whole else 1),

@@ -42,7 +42,11 @@ def unless_failing(expression: Sql) -> Sql:
     # Outside the branch of a condition, Spark computes repeated and constant parts early, beyond the reach of
     # the attempt. This condition is true, but not to the optimiser.
     # Were the other branch constant, Spark would move the attempt into the branches, and out of their conditions.
-    return sql("try_eval(IF(exists(array(0), zero -> zero = 0), {0}, raise_error('')))", expression)
+    return sql("try_eval({0})", _unfoldable(expression))
+
+
+def _unfoldable(expression: Sql) -> Sql:
+    return sql("IF(exists(array(0), zero -> zero = 0), {0}, raise_error(''))", expression)
 
 
 def after(operands: Sequence[Sql], expression: Sql) -> Sql:
@@ -67,9 +71,12 @@ def attempt(expression: Sql) -> Sql:
 
 def _case(result: Type, *operands: Value) -> Sql:
     pairs = zip(map(_condition, operands[::2]), operands[1::2], strict=False)
-    return clause(
-        "CASE {0} ELSE {1} END", join((clause("WHEN {0} THEN {1}", *pair) for pair in pairs), " "), operands[-1]
-    )
+    default: Sql = operands[-1]
+    # Spark drops the conditions of a CASE whose results are all the same, and their failures with them.
+    is_uniform = all(value.node is not None and value.node == operands[-1].node for value in operands[1::2])
+    if is_uniform and any(value.node is None or ir.can_fail(value.node) for value in operands[:-1:2]):
+        default = _unfoldable(default)
+    return clause("CASE {0} ELSE {1} END", join((clause("WHEN {0} THEN {1}", *pair) for pair in pairs), " "), default)
 
 
 def _condition(value: Value) -> Sql:

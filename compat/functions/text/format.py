@@ -13,6 +13,7 @@ from compat import types as t
 from compat.errors import ErrorCode, TrinoError, not_supported
 from compat.functions import forms
 from compat.functions.casts import can_cast, cast
+from compat.functions.numeric.casts import java_floating_text
 from compat.functions.python import python_function
 from compat.functions.table import rule
 from compat.functions.temporal.held import instant
@@ -30,6 +31,7 @@ _TIME_CLASSES = {
     "timestamp": "LocalDateTime",
     "timestamp with time zone": "ZonedDateTime",
 }
+_FLOATING = ("real", "double")
 _MAX_WIDTH = 1_000_000
 
 
@@ -75,6 +77,9 @@ def _is_ours(piece: str | _Specifier, kinds: Sequence[str]) -> bool:
     if isinstance(piece, str) or piece.conversion in "bB":
         return False
     kind = kinds[piece.argument]
+    if kind in _FLOATING:
+        # Before Java 19, some have a digit too many.
+        return piece.conversion in "sS"
     if kind in ("decimal", "date"):
         return piece.conversion not in "sS"
     return kind in _TIME_CLASSES
@@ -95,8 +100,15 @@ def _fixed_point(number: Decimal, specifier: _Specifier) -> str:
     return before + digits + after
 
 
+def _cut(text: str, specifier: _Specifier) -> str:
+    text = text[: int(specifier.precision)] if specifier.precision else text
+    return text.upper() if specifier.conversion[0].isupper() else text
+
+
 def _written(template: str, specifier: _Specifier, kind: str, text: str) -> str:
     conversion = specifier.conversion
+    if kind in _FLOATING:
+        return _cut(text, specifier)
     if conversion in ("hHeEgG" if kind == "decimal" else "hH"):
         raise not_supported(f"Formatting a {kind} with %{conversion}")
     try:
@@ -104,9 +116,7 @@ def _written(template: str, specifier: _Specifier, kind: str, text: str) -> str:
             return _fixed_point(Decimal(text), specifier)
         if kind != "decimal" and conversion[0] in "sStT":
             moment = Moment.parse(text)
-            written = moment.field(conversion[1]) if conversion[1:] else str(moment)
-            written = written[: int(specifier.precision)] if specifier.precision else written
-            return written.upper() if conversion[0].isupper() else written
+            return _cut(moment.field(conversion[1]) if conversion[1:] else str(moment), specifier)
     except KeyError:
         pass
     java_class = "math.BigDecimal" if kind == "decimal" else f"time.{_TIME_CLASSES[kind]}"
@@ -115,7 +125,7 @@ def _written(template: str, specifier: _Specifier, kind: str, text: str) -> str:
 
 @python_function(t.VARCHAR)
 def _java_format(template: str, kind_list: str, *texts: str) -> str:
-    """`texts` has the text of each decimal, date and time, and is empty for NULL and for other arguments."""
+    """`texts` has the text of each fraction, date and time, and is empty for NULL and for other arguments."""
     kinds = kind_list.split(",")
     parts = []
     for piece in _pieces(template, len(kinds)):
@@ -145,6 +155,8 @@ def _for_java(value: Value) -> Sql:
 
 
 def _for_python(value: Value) -> Sql:
+    if t.is_floating(value.type):
+        return sql("coalesce({0}, '')", java_floating_text(value))
     if value.type.base not in ("decimal", *_TIME_CLASSES):
         return string("")
     text: Sql = cast(value, t.VARCHAR)
@@ -153,17 +165,30 @@ def _for_python(value: Value) -> Sql:
     return sql("coalesce({0}, '')", text)
 
 
-def _suits_java(template: str, kinds: Sequence[str]) -> bool:
+def _specifiers(template: Value, argument_count: int) -> list[_Specifier] | None:
+    """None unless the format is a valid constant."""
     try:
-        return not any(_is_ours(piece, kinds) for piece in _pieces(template, len(kinds)))
+        pieces = None if template.constant is None else list(_pieces(template.constant, argument_count))
     except TrinoError:
-        return False
+        return None
+    return None if pieces is None else [piece for piece in pieces if isinstance(piece, _Specifier)]
+
+
+def _as_text_if_enough(value: Value, conversions: set[str]) -> Value:
+    is_enough = t.is_floating(value.type) and conversions <= {"s", "S"}
+    return Value(java_floating_text(value), t.VARCHAR) if is_enough else value
 
 
 @rule("$format", "varchar(x), T -> varchar", returns=_format_type)
 def _format(result: Type, template: Value, arguments: Value) -> Sql:
     values = [forms.field(arguments, index) for index in range(len(arguments.type.children))]
+    specifiers = _specifiers(template, len(values))
+    if specifiers is not None:
+        values = [
+            _as_text_if_enough(value, {each.conversion for each in specifiers if each.argument == index})
+            for index, value in enumerate(values)
+        ]
     kinds = [value.type.base for value in values]
-    if template.constant is None or not _suits_java(template.constant, kinds):
+    if specifiers is None or any(_is_ours(each, kinds) for each in specifiers):
         template = _java_format(template, value_of(",".join(kinds), t.VARCHAR), *map(_for_python, values))
     return call("format_string", template, *map(_for_java, values))

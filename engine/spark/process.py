@@ -20,6 +20,8 @@ _OPENED_PACKAGES = (
 # For executors too.
 JAVA_OPTIONS = (
     "-XX:+UseParallelGC",
+    # With the heap nearly full, Java would otherwise collect without end in place of failing the query.
+    *("-XX:GCTimeLimit=70", "-XX:GCHeapFreeLimit=15"),
     # Catalyst recurses over expressions. Only the part of a stack that is used takes memory.
     "-Xss64m",
     # Generated code has methods larger than the compiler takes by default.

@@ -31,6 +31,8 @@ _DOUBTED = (
     ErrorCode.STACK_OVERFLOW,
 )
 _DOUBTED_IN_READS = (*_DOUBTED, ErrorCode.GENERIC_INTERNAL_ERROR)
+# Comet needs room for several whole batches before it can spill, and Spark for one row.
+_SPARING = {"spark.sql.autoBroadcastJoinThreshold": "-1", "spark.comet.enabled": "false"}
 
 _log = structlog.get_logger()
 
@@ -200,12 +202,10 @@ class Session:
 
 
 def _second_attempt(query: SparkQuery, failure: TrinoError, doubted: Container[ErrorCode]) -> SparkQuery | None:
-    if failure.code is ErrorCode.EXCEEDED_LOCAL_MEMORY_LIMIT and query.input_bytes is not None:
+    if failure.code is ErrorCode.EXCEEDED_LOCAL_MEMORY_LIMIT:
         # A side of a hash join was larger than foreseen. Taken to be of unknown size, everything can spill.
         query = query.unplanned()
-        return replace(
-            query, input_bytes=None, settings={**query.settings, "spark.sql.autoBroadcastJoinThreshold": "-1"}
-        )
+        return replace(query, input_bytes=None, settings={**query.settings, **_SPARING})
     if failure.code not in doubted:
         return None
     query = query.unplanned()

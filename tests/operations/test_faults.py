@@ -75,7 +75,8 @@ class TestOnLittleMemory:
 
     def test_a_query_that_cannot_spill_fails_and_the_next_one_runs(self, small):
         error = small.error(f"SELECT cardinality(array_sort(array_agg(text))) FROM {WIDE}")
-        assert error["errorName"] == "EXCEEDED_LOCAL_MEMORY_LIMIT"
+        # The lack of memory may strike one of Spark's own threads first.
+        assert error["errorName"] == "EXCEEDED_LOCAL_MEMORY_LIMIT" or error["message"].startswith("Spark stopped")
         assert_serves(small)
 
     def test_a_killed_jvm_fails_its_query_and_is_replaced(self, small):

@@ -124,6 +124,8 @@ _COMET = {
     "spark.memory.offHeap.enabled": "true",
     # Comet reads relative URLs differently from Java.
     "spark.comet.expression.ParseUrl.enabled": "false",
+    # Where one array is a constant, Comet's answers do not follow the rows.
+    "spark.comet.expression.ArraysOverlap.enabled": "false",
 }
 # The relay adds the storage settings and keys to each table.
 _CATALOG = {

@@ -122,3 +122,12 @@ def test_a_case_whose_results_are_all_the_same_still_tests_its_conditions(server
     failing = ["IF(1 / #1 > 0, #2, #2)", "IF(1 / #1 > 0, NULL)", "CASE 1 / #1 WHEN 1 THEN 5 ELSE 5 END"]
     cases = [(expression, ["0", "7"], "DIVISION_BY_ZERO") for expression in failing]
     check(server, [*cases, ("CASE #2 WHEN 1 / #1 THEN #2 ELSE #2 END", ["1", "7"], "integer", 7)])
+
+
+def test_a_constant_array_is_compared_with_each_rows_own(server):
+    table = "iceberg.default.overlapping"
+    arrays = "(1, ARRAY[2]), (2, ARRAY[1]), (3, NULL), (4, ARRAY[]), (5, ARRAY[2, NULL])"
+    server.query(f"CREATE TABLE {table} (id, items) AS VALUES {arrays}")
+    found = server.rows(f"SELECT id, arrays_overlap(ARRAY[1], items) FROM {table}")
+    server.query(f"DROP TABLE {table}")
+    assert dict(found) == {1: False, 2: True, 3: None, 4: False, 5: None}

@@ -35,7 +35,8 @@ def _fitted(text: Sql, longest: int, target: t.Varchar) -> Sql:
 
 @cast_rule("boolean", "varchar")
 def _boolean_to_text(target: t.Varchar, value: Value) -> Sql:
-    return _fitted(as_type(value, t.VARCHAR), len("false"), target)
+    """Trino does not hold it to the type's length."""
+    return as_type(value, t.VARCHAR)
 
 
 @cast_rule(f"{INTEGERS}, decimal", "varchar")

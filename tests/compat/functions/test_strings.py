@@ -204,3 +204,7 @@ def test_strings(server):
 
 def test_version_and_groups(server):
     assert server.rows("SELECT version(), current_groups()") == [["476", []]]
+
+
+def test_a_boolean_is_spelt_out_whatever_the_length(server):
+    check(server, [("CAST(#1 AS varchar(4))", ["false"], "varchar(4)", "false")])

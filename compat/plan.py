@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import count
 from typing import Literal as OneOf
 from typing import cast
@@ -12,6 +11,7 @@ from typing import cast
 from compat import ir
 from compat.context import Column, Table, TableName
 from compat.ir import Expression, Symbol
+from compat.lazy import cached_property
 from compat.types import Type
 
 OnPlan = Callable[["Plan"], "Plan"]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from compat import ir
 from compat.context import TableName
 from compat.errors import ErrorCode, Position, TrinoError
+from compat.lazy import cached_property
 from compat.plan import Plan
 
 
